@@ -1,0 +1,25 @@
+//! Plans table layouts by replaying a query log. No files, clock, network or async.
+
+pub mod calendar;
+pub mod graph;
+pub mod layout;
+pub mod name;
+pub mod placement;
+pub mod plan;
+pub mod predicate;
+pub mod settings;
+pub mod stats;
+#[cfg(test)]
+mod testing;
+pub mod units;
+pub mod value;
+pub mod workload;
+
+pub use layout::{Layout, LayoutKind};
+pub use name::Name;
+pub use plan::Plan;
+pub use predicate::Predicate;
+pub use settings::{Engine, Settings};
+pub use stats::Statistics;
+pub use value::{ColumnType, Value};
+pub use workload::Workload;

@@ -1,0 +1,5 @@
+//! From a workload and statistics to a [`Plan`].
+
+mod types;
+
+pub use types::*;

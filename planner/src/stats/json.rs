@@ -1,0 +1,280 @@
+//! The statistics file. Values are written as their column's type reads: `"1998-12-01"`, `"0.05"`.
+
+use std::collections::BTreeSet;
+
+use serde::de::{self, Error as _};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::{Statistics, Table, sample};
+use crate::layout::{LayoutKind, PartitionField};
+use crate::{ColumnType, Layout, Name, Value, units};
+
+const VERSION: u32 = 1;
+/// The largest integer that every JSON reader keeps exact.
+const SAFE_INTEGER: u128 = (1 << 53) - 1;
+
+#[derive(Debug, thiserror::Error)]
+pub enum StatisticsError {
+    #[error(
+        "{0}; statistics look like {{\"version\": 1, \"tables\": [...]}}, as `lakeplan stats` writes them"
+    )]
+    Malformed(#[from] serde_path_to_error::Error<serde_json::Error>),
+    #[error(
+        "these statistics have version {0}, and this lakeplan reads version {VERSION}; upgrade it"
+    )]
+    Version(u32),
+    #[error("table `{0}` is listed twice; remove one, or qualify the names")]
+    Duplicate(Name),
+}
+
+#[derive(Serialize, Deserialize)]
+struct Document<T> {
+    version: u32,
+    tables: T,
+}
+
+impl Statistics {
+    pub fn from_json(text: &str) -> Result<Self, StatisticsError> {
+        let mut reader = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}'));
+        let document: Document<Vec<Table>> = serde_path_to_error::deserialize(&mut reader)?;
+        if document.version != VERSION {
+            return Err(StatisticsError::Version(document.version));
+        }
+        let mut seen = BTreeSet::new();
+        let is_repeat = |table: &&Table| !seen.insert(table.name.to_string().to_lowercase());
+        match document.tables.iter().find(is_repeat) {
+            Some(table) => Err(StatisticsError::Duplicate(table.name.clone())),
+            None => Ok(Statistics { tables: document.tables }),
+        }
+    }
+
+    pub fn to_json(&self) -> String {
+        // Every key is a string and every number finite, so this cannot fail.
+        serde_json::to_string(&Document { version: VERSION, tables: &self.tables })
+            .unwrap_or_default()
+    }
+}
+
+impl Serialize for Table {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut written = self.clone();
+        convert_values(&mut written, |column_type, value| Some(to_written(column_type, value)))
+            .map_err(serde::ser::Error::custom)?;
+        Table::serialize(&written, serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Table {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut table = Table::deserialize(deserializer)?;
+        let read = |column_type: &ColumnType, value: &Value| {
+            column_type.parse(&ColumnType::String.format(value))
+        };
+        convert_values(&mut table, read)
+            .and_then(|()| settle_layout(&mut table))
+            .and_then(|()| check(&table))
+            .map_err(|problem| D::Error::custom(format!("table `{}`: {problem}", table.name)))?;
+        Ok(table)
+    }
+}
+
+fn to_written(column_type: &ColumnType, value: &Value) -> Value {
+    match (column_type, value) {
+        (ColumnType::Int | ColumnType::Long, Value::Integer(n))
+            if n.unsigned_abs() <= SAFE_INTEGER =>
+        {
+            value.clone()
+        }
+        (_, Value::Float(number)) if number.is_finite() => value.clone(),
+        _ => Value::Text(column_type.format(value)),
+    }
+}
+
+fn convert_values(
+    table: &mut Table,
+    convert: impl Fn(&ColumnType, &Value) -> Option<Value>,
+) -> Result<(), String> {
+    let convert_all = |name: &Name, column_type: &ColumnType, values: Vec<&mut Value>| {
+        values.into_iter().try_for_each(|value| {
+            *value = convert(column_type, value).ok_or_else(|| {
+                let text = ColumnType::String.format(value);
+                let hint = if column_type.is_temporal() { ", written year-month-day" } else { "" };
+                format!("`{text}` in column `{name}` is not a {column_type}{hint}")
+            })?;
+            Ok::<_, String>(())
+        })
+    };
+    for column in &mut table.columns {
+        let bounds = column.min.iter_mut().chain(&mut column.max).collect();
+        convert_all(&column.name, &column.column_type, bounds)?;
+    }
+    let type_of = |name: &Name| match table.columns.iter().find(|column| column.name == *name) {
+        Some(column) => Ok(&column.column_type),
+        None => Err(format!("`{name}` has bounds or a sample but is not among the columns")),
+    };
+    for column in table.files.iter_mut().flat_map(|files| &mut files.columns) {
+        let bounds = column.min.iter_mut().chain(&mut column.max).flatten().collect();
+        convert_all(&column.name, type_of(&column.name)?, bounds)?;
+    }
+    for column in table.sample.iter_mut().flat_map(|sample| &mut sample.columns) {
+        convert_all(&column.name, type_of(&column.name)?, column.quantiles.iter_mut().collect())?;
+    }
+    Ok(())
+}
+
+/// Spells a typed layout's columns as the schema does, and fills in what its kind implies.
+fn settle_layout(table: &mut Table) -> Result<(), String> {
+    let mut layout = table.layout.clone();
+    if layout.kind == LayoutKind::Partition && layout.partitions.is_empty() {
+        layout.partitions = layout.columns.iter().cloned().map(PartitionField::identity).collect();
+    }
+    let partitions = layout.partitions.iter_mut().map(|field| &mut field.column);
+    for name in layout.columns.iter_mut().chain(partitions) {
+        let column = table
+            .column(name)
+            .ok_or(format!("its layout names `{name}`, which is not a column"))?;
+        name.clone_from(&column.name);
+    }
+    table.layout = layout;
+    Ok(())
+}
+
+fn check(table: &Table) -> Result<(), String> {
+    for column in &table.columns {
+        if column.min.as_ref().zip(column.max.as_ref()).is_some_and(|(min, max)| min > max) {
+            return Err(format!("column `{}` has its min above its max", column.name));
+        }
+        if column.share.is_some_and(|share| !(0.0..=1.0).contains(&share)) {
+            return Err(format!("the share of column `{}` is not between 0 and 1", column.name));
+        }
+    }
+    if let Some(files) = &table.files {
+        let count = files.bytes.len();
+        let whole = files.columns.iter().all(|column| {
+            [column.min.len(), column.max.len(), column.nulls.len()] == [count; 3]
+                && [0, count].contains(&column.buckets.len())
+        });
+        if !whole || files.rows.len() != count {
+            return Err("the lists under `files` differ in length".to_owned());
+        }
+    }
+    let Some(sample) = &table.sample else { return Ok(()) };
+    if sample.rows > sample::MAX_ROWS {
+        return Err(format!("its sample has more than the limit of {} rows", sample::MAX_ROWS));
+    }
+    let damaged = sample.columns.iter().find(|column| {
+        column.quantiles.len() != column.quantile_ranks.len()
+            || !column.quantiles.is_sorted()
+            || !column.quantile_ranks.is_sorted_by(|a, b| a < b)
+            || column.quantile_ranks.first().is_some_and(|first| *first != 1)
+            || column.quantile_ranks.last().is_some_and(|last| *last > sample.rows)
+            || column.ranks(sample.rows).is_none()
+    });
+    damaged.map_or(Ok(()), |column| Err(format!("the sample of `{}` is damaged", column.name)))
+}
+
+/// A count of bytes, or a size such as `"1.5TB"`.
+pub(super) fn size<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
+    let text = ColumnType::String.format(&Value::deserialize(deserializer)?);
+    units::parse_bytes(&text).map_err(D::Error::custom)
+}
+
+/// A layout as an object, or as a pin is written.
+pub(super) fn layout<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Layout, D::Error> {
+    match serde_json::Value::deserialize(deserializer)? {
+        serde_json::Value::Null => Ok(Layout::default()),
+        serde_json::Value::String(text) if text == "none" => Ok(Layout::default()),
+        serde_json::Value::String(text) => text.parse().map_err(D::Error::custom),
+        object => serde_json::from_value(object).map_err(D::Error::custom),
+    }
+}
+
+/// Untyped: only inside a [`Table`] does a value survive being written.
+impl Serialize for Value {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Value::Integer(n) if n.unsigned_abs() <= SAFE_INTEGER => {
+                serializer.serialize_i64(*n as i64)
+            }
+            Value::Integer(n) => serializer.collect_str(n),
+            Value::Float(number) => serializer.serialize_f64(number.0),
+            Value::Text(text) => serializer.serialize_str(text),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Value {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(ValueVisitor)
+    }
+}
+
+struct ValueVisitor;
+
+impl de::Visitor<'_> for ValueVisitor {
+    type Value = Value;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("a number or a string")
+    }
+
+    fn visit_bool<E>(self, value: bool) -> Result<Value, E> {
+        Ok(Value::Text(value.to_string()))
+    }
+
+    fn visit_i64<E>(self, value: i64) -> Result<Value, E> {
+        Ok(Value::Integer(value.into()))
+    }
+
+    fn visit_u64<E>(self, value: u64) -> Result<Value, E> {
+        Ok(Value::Integer(value.into()))
+    }
+
+    fn visit_f64<E>(self, value: f64) -> Result<Value, E> {
+        Ok(Value::float(value))
+    }
+
+    fn visit_str<E>(self, value: &str) -> Result<Value, E> {
+        Ok(Value::Text(value.to_owned()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::stats::SampleBuilder;
+
+    const TYPED: &str = r#"{"version": 1, "tables": [{
+        "name": "sales.orders", "rows": 1000, "bytes": "2GB", "layout": "partition(DAY)",
+        "columns": [
+            {"name": "day", "type": "DATE", "min": "2026-01-01", "max": "2026-12-31"},
+            {"name": "id", "type": "bigint", "min": 1, "max": "9223372036854775807"},
+            {"name": "price", "type": "decimal(10, 2)", "min": 0.05, "max": "99.99"}]}]}"#;
+
+    #[test]
+    fn a_typed_summary_is_read_by_its_column_types() {
+        let table = &Statistics::from_json(TYPED).unwrap().tables[0];
+        assert_eq!(table.bytes, 2 << 30);
+        assert_eq!(table.layout.partitions, [PartitionField::identity("day")]);
+        assert_eq!(table.columns[1].max, Some(Value::Integer(i64::MAX.into())));
+        assert_eq!(table.columns[2].min, Some(Value::Integer(5)));
+    }
+
+    #[test]
+    fn statistics_with_a_sample_survive_their_file() {
+        let mut statistics = Statistics::from_json(TYPED).unwrap();
+        let mut builder = SampleBuilder::new(9000);
+        let prices = (0..9000).map(|n| (n % 7 > 0).then_some(Value::Integer(n * n % 5003)));
+        builder.add("price".into(), prices.collect());
+        statistics.tables[0].sample = Some(builder.finish());
+        assert_eq!(Statistics::from_json(&statistics.to_json()).unwrap(), statistics);
+    }
+
+    #[test]
+    fn a_mistake_is_named_with_its_place() {
+        let error = Statistics::from_json(&TYPED.replace("2026-01-01", "01/02/2026")).unwrap_err();
+        let message = error.to_string();
+        assert!(message.contains("`01/02/2026` in column `day` is not a date"), "{message}");
+        assert!(message.contains("line 6"), "{message}");
+    }
+}

@@ -1,0 +1,26 @@
+//! What is known about each table: a summary, its files' bounds, and a sample of its rows.
+
+mod json;
+mod sample;
+mod table;
+
+pub use json::StatisticsError;
+pub use sample::{Sample, SampleBuilder, SampleColumn, sample_rows_for};
+pub use table::{Column, Encoding, FileColumn, Files, Format, Level, Table, Writes};
+
+use crate::Name;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Statistics {
+    pub tables: Vec<Table>,
+}
+
+impl Statistics {
+    pub fn table(&self, name: &Name) -> Option<&Table> {
+        self.tables.iter().find(|table| table.name == *name)
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.tables.iter().fold(0, |sum, table| sum.saturating_add(table.bytes))
+    }
+}
