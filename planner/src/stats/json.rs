@@ -31,6 +31,8 @@ pub enum StatisticsError {
 struct Document<T> {
     version: u32,
     tables: T,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    views: Vec<super::View>,
 }
 
 impl Statistics {
@@ -44,13 +46,14 @@ impl Statistics {
         let is_repeat = |table: &&Table| !seen.insert(table.name.to_string().to_lowercase());
         match document.tables.iter().find(is_repeat) {
             Some(table) => Err(StatisticsError::Duplicate(table.name.clone())),
-            None => Ok(Statistics { tables: document.tables }),
+            None => Ok(Statistics { tables: document.tables, views: document.views }),
         }
     }
 
     pub fn to_json(&self) -> String {
         // Every key is a string and every number finite, so this cannot fail.
-        serde_json::to_string(&Document { version: VERSION, tables: &self.tables })
+        let views = self.views.clone();
+        serde_json::to_string(&Document { version: VERSION, tables: &self.tables, views })
             .unwrap_or_default()
     }
 }

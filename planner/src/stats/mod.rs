@@ -13,6 +13,15 @@ use crate::Name;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Statistics {
     pub tables: Vec<Table>,
+    pub views: Vec<View>,
+}
+
+/// A view, through which queries are traced to base tables.
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct View {
+    pub name: Name,
+    /// Its query, or the whole `CREATE VIEW` statement.
+    pub sql: String,
 }
 
 impl Statistics {

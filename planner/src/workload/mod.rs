@@ -12,10 +12,20 @@ pub struct Workload {
 
 /// How much of the log was understood.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Coverage {
+    /// `understood` plus all that is `skipped`.
     pub total: u64,
     pub understood: u64,
+    /// Most frequent first.
     pub skipped: Vec<Skipped>,
+    /// The skipped runs that there is nothing to learn from: failed, cached, reading no table.
+    pub left_out: u64,
+    /// Understood runs in which a name could not be traced to a base column.
+    pub partial: Vec<Skipped>,
+    /// The bytes that the log measured, over the runs that are not `left_out`.
+    pub logged_bytes: u64,
+    pub understood_bytes: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -46,6 +56,52 @@ pub struct Day {
     pub duration_ms: Option<f64>,
     /// A fair, non-empty sample of the runs.
     pub samples: Vec<Query>,
+    pub logged: Logged,
+}
+
+/// What the engine itself measured for one run, where the log has it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Logged {
+    /// The size of the files that were not skipped.
+    pub file_bytes: Mean,
+    /// The bytes fetched from those files.
+    pub read_bytes: Mean,
+    pub files: Mean,
+}
+
+/// A mean over the runs that logged a figure.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Mean {
+    pub runs: u64,
+    pub sum: f64,
+}
+
+impl Mean {
+    pub fn of(figure: Option<f64>, runs: u64) -> Self {
+        figure.map_or_else(Mean::default, |figure| Mean { runs, sum: figure * runs as f64 })
+    }
+
+    pub fn get(self) -> Option<f64> {
+        (self.runs > 0).then(|| self.sum / self.runs as f64)
+    }
+
+    pub fn add(&mut self, other: Mean) {
+        self.runs = self.runs.saturating_add(other.runs);
+        self.sum += other.sum;
+    }
+}
+
+impl Logged {
+    pub fn add(&mut self, other: Logged) {
+        self.file_bytes.add(other.file_bytes);
+        self.read_bytes.add(other.read_bytes);
+        self.files.add(other.files);
+    }
+
+    /// A run's bytes, in whichever way they were measured.
+    pub fn bytes(&self) -> Option<f64> {
+        self.file_bytes.get().or(self.read_bytes.get())
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -54,6 +110,8 @@ pub struct Query {
     pub weight: f64,
     pub scans: Vec<Scan>,
     pub joins: Vec<Join>,
+    /// The scan that a MERGE writes to.
+    pub merge_target: Option<usize>,
 }
 
 /// One read of a base table. Where statistics know the table, names are spelled as they do.
