@@ -4,6 +4,7 @@ pub mod calendar;
 pub mod graph;
 pub mod layout;
 pub mod name;
+pub mod paper;
 pub mod placement;
 pub mod plan;
 pub mod predicate;
