@@ -1,6 +1,7 @@
 //! The `lakeplan` binary: arguments and printing only.
 
 mod commands;
+mod options;
 mod output;
 
 use std::process::ExitCode;

@@ -186,7 +186,12 @@ mod tests {
         };
         let end = |scan| ScanColumn { scan, column: "k".into() };
         let joins = [(0, 1), (1, 0)].map(|(a, b)| Join { left: end(a), right: end(b) }).to_vec();
-        let samples = vec![Query { weight: 3.0, scans: vec![scan("b"), scan("a")], joins }];
+        let samples = vec![Query {
+            weight: 3.0,
+            scans: vec![scan("b"), scan("a")],
+            joins,
+            ..Query::default()
+        }];
         let days = vec![Day { count: 3, samples, ..Day::default() }];
         let templates = vec![Template { days, ..Template::default() }];
         let workload = Workload { templates, ..Workload::default() };

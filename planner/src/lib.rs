@@ -1,6 +1,9 @@
 //! Plans table layouts by replaying a query log. No files, clock, network or async.
 
 pub mod calendar;
+mod candidates;
+pub mod engine;
+pub mod frontier;
 pub mod graph;
 pub mod layout;
 pub mod name;
@@ -8,8 +11,10 @@ pub mod paper;
 pub mod placement;
 pub mod plan;
 pub mod predicate;
+pub mod replay;
 pub mod settings;
 pub mod stats;
+pub mod synthetic;
 #[cfg(test)]
 mod testing;
 pub mod units;

@@ -66,6 +66,10 @@ impl Default for Settings {
 }
 
 impl Settings {
+    pub fn may_replace(&self, table: &Name) -> bool {
+        self.allow_replace.iter().any(|allowed| table.matches(allowed))
+    }
+
     /// What one byte in every window of the horizon is worth today.
     pub fn annuity(&self) -> f64 {
         let horizon = f64::from(self.horizon);

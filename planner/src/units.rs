@@ -32,6 +32,19 @@ pub fn format_bytes(bytes: u64) -> String {
     format!("{} {}", digits.trim_end_matches(".0"), UNITS[power])
 }
 
+/// A span of time in its most natural unit: `3 hours`, `2 days`, `5 weeks`.
+pub fn format_days(days: f64) -> String {
+    let units =
+        [(365.0, 2.0, "year"), (7.0, 3.0, "week"), (1.0, 1.0, "day"), (1.0 / 24.0, 1.0, "hour")];
+    match units.into_iter().find(|(length, least, _)| days >= length * least) {
+        Some((length, _, unit)) => {
+            let count = (days / length).round();
+            format!("{count} {unit}{}", if count == 1.0 { "" } else { "s" })
+        }
+        None => "under an hour".to_owned(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,15 +1,16 @@
 //! Space-filling curves: one position from several coordinates.
 
+use std::sync::LazyLock;
+
 /// Orders points of up to four coordinates. The first coordinate is the most significant.
 #[derive(Clone, Debug)]
 pub struct Curve {
     dimensions: u32,
     bits: u32,
     /// For a Hilbert curve: by frame and cell, the cell's place and the frame inside it.
-    steps: Vec<Step>,
+    steps: &'static [Step],
     /// Each byte with its bits `dimensions` apart.
     spread: [u64; 256],
-    levels_per_step: u32,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -24,25 +25,14 @@ impl Curve {
         let spread = std::array::from_fn(|byte| {
             (0..8).map(|bit| (byte as u64 >> bit & 1) << (bit * dimensions)).sum()
         });
-        Curve { dimensions, bits, steps: Vec::new(), spread, levels_per_step: 2 }
+        Curve { dimensions, bits, steps: &[], spread }
     }
 
     /// In Delta's orientation. `bits` is even.
     pub fn hilbert(dimensions: u32, bits: u32) -> Self {
-        let mut curve = Curve::z_order(dimensions, bits);
-        if dimensions < 2 {
-            return curve;
-        }
-        let cell_mask = (1 << dimensions) - 1;
-        for frame in 0..dimensions << dimensions {
-            for cells in 0..1 << (2 * dimensions) {
-                let (outer, frame) = descend(dimensions, frame, cells >> dimensions);
-                let (inner, frame) = descend(dimensions, frame, cells & cell_mask);
-                let digits = (outer << dimensions | inner) as u16;
-                curve.steps.push(Step { digits, frame: frame as u16 });
-            }
-        }
-        curve
+        static STEPS: LazyLock<[Vec<Step>; 3]> = LazyLock::new(|| [2, 3, 4].map(hilbert_steps));
+        let steps = STEPS.get((dimensions as usize).wrapping_sub(2));
+        Curve { steps: steps.map_or(&[], Vec::as_slice), ..Curve::z_order(dimensions, bits) }
     }
 
     /// One coordinate's bits, moved to their places among the others'.
@@ -58,9 +48,9 @@ impl Curve {
         if self.steps.is_empty() {
             return interleaved;
         }
-        let width = self.dimensions * self.levels_per_step;
+        let width = self.dimensions * 2;
         let (mut position, mut frame) = (0, 0);
-        for step in (0..self.bits / self.levels_per_step).rev() {
+        for step in (0..self.bits / 2).rev() {
             let cells = (interleaved >> (step * width)) as usize & ((1 << width) - 1);
             let next = self.steps[frame << width | cells];
             position = position << width | u64::from(next.digits);
@@ -73,6 +63,19 @@ impl Curve {
         let bits = point.iter().enumerate().map(|(axis, value)| self.interleave(axis, *value));
         self.position(bits.sum())
     }
+}
+
+/// Two levels at a time, which halves the look-ups.
+fn hilbert_steps(dimensions: u32) -> Vec<Step> {
+    let step = |frame: u32, cells: u32| {
+        let (outer, frame) = descend(dimensions, frame, cells >> dimensions);
+        let (inner, frame) = descend(dimensions, frame, cells & ((1 << dimensions) - 1));
+        Step { digits: (outer << dimensions | inner) as u16, frame: frame as u16 }
+    };
+    let frames = 0..dimensions << dimensions;
+    frames
+        .flat_map(|frame| (0..1 << (2 * dimensions)).map(move |cells| step(frame, cells)))
+        .collect()
 }
 
 /// One level of the Hilbert curve. A frame is a turn of the axes (high bits) and a mirror (low).

@@ -72,17 +72,20 @@ impl Ordering {
     /// Each row's position, from one slice of range ids per key. The lowest byte is noise, drawn
     /// from `seed`, so that rows which tie can still be cut into files.
     pub fn positions(&self, ids: &[&[u16]], seed: u64) -> Vec<u64> {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let positions = self.curve_positions(ids).into_iter();
+        positions.map(|position| position << 8 | random.u64(..) & 0xff).collect()
+    }
+
+    /// The positions without their noise.
+    pub fn curve_positions(&self, ids: &[&[u16]]) -> Vec<u64> {
         let mut positions = vec![0; ids.first().map_or(0, |ids| ids.len())];
         for (key, ids) in ids.iter().enumerate() {
             for (position, id) in positions.iter_mut().zip(*ids) {
                 *position |= self.curve.interleave(key, *id);
             }
         }
-        let mut random = fastrand::Rng::with_seed(seed);
-        for position in &mut positions {
-            *position = self.curve.position(*position) << 8 | random.u64(..) & 0xff;
-        }
-        positions
+        positions.into_iter().map(|interleaved| self.curve.position(interleaved)).collect()
     }
 }
 

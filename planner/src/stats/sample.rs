@@ -45,7 +45,13 @@ impl Sample {
 }
 
 impl SampleColumn {
-    fn new(name: Name, mut values: Vec<Option<Value>>) -> Self {
+    fn new(name: Name, values: Vec<Option<Value>>) -> Self {
+        let (column, ranks) = SampleColumn::unpacked(name, values);
+        SampleColumn { ranks: pack(&ranks).into(), ..column }
+    }
+
+    /// The column without its ranks, and the ranks beside it.
+    pub(crate) fn unpacked(name: Name, mut values: Vec<Option<Value>>) -> (Self, Vec<u32>) {
         for value in values.iter_mut().flatten() {
             if let Value::Text(text) = value {
                 text.truncate(text.char_indices().nth(TEXT_CHARS).map_or(text.len(), |(at, _)| at));
@@ -70,7 +76,7 @@ impl SampleColumn {
                 rows_since_quantile = 0;
             }
         }
-        SampleColumn { name, quantiles, quantile_ranks, ranks: pack(&ranks).into() }
+        (SampleColumn { name, quantiles, quantile_ranks, ranks: "".into() }, ranks)
     }
 
     /// Each row's rank among the distinct values, from 1; 0 is null. `None` if they are damaged.

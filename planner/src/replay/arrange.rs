@@ -1,0 +1,161 @@
+//! Puts sampled rows into partitions and files, the way the writer would put the table's.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::raw_order;
+use super::rows::Rows;
+use crate::engine::partition_of;
+use crate::layout::{PartitionField, Transform};
+use crate::placement::{Ordering, file_count};
+use crate::stats::Format;
+use crate::{Layout, LayoutKind, Name, Settings, Value};
+
+/// Iceberg's `max-file-group-size-bytes`: each group is ordered on its own.
+const ICEBERG_GROUP_BYTES: u64 = 100 * crate::units::GB;
+/// Fewer sampled rows in a file say too little about its bounds.
+const MIN_ROWS_PER_FILE: f64 = 16.0;
+/// Bits of a sort key that hold the row.
+const ROW_BITS: u32 = 21;
+
+/// The first `count` sampled rows in the order that they would be written.
+pub struct Arrangement {
+    pub order: Vec<u32>,
+    /// Stretches of `order`.
+    pub partitions: Vec<Range<usize>>,
+}
+
+/// A stretch of an [`Arrangement`], standing for one or more real files.
+pub struct Piece {
+    pub rows: Range<usize>,
+    pub partition: usize,
+}
+
+/// An arrangement cut into pieces.
+pub struct Cutting {
+    pub pieces: Vec<Piece>,
+    /// The files that the writer makes.
+    pub files: f64,
+    /// How many of those are told apart. Cubes overlap, so each repeats the others' ranges.
+    pub distinct_files: f64,
+}
+
+pub fn column_index(rows: &Rows, name: &Name) -> Option<usize> {
+    rows.table.columns.iter().position(|column| column.name == *name)
+}
+
+impl Arrangement {
+    pub fn new(rows: &Rows, layout: &Layout, partition_ids: &[u32], count: usize) -> Self {
+        let keys: Vec<_> =
+            layout.keys().iter().filter_map(|name| column_index(rows, name)).collect();
+        let mut order = match (layout.kind, rows.table.format) {
+            _ if keys.is_empty() => (0..count as u32).collect(),
+            (LayoutKind::Sort, _) => sorted(rows, &keys, count),
+            (LayoutKind::Zorder | LayoutKind::Hilbert, Format::Iceberg) => {
+                by_position(raw_order::positions(rows, layout.kind, &keys, count))
+            }
+            (kind, _) => {
+                let ids: Vec<_> =
+                    keys.iter().map(|key| &rows.axis(*key).range_ids()[..count]).collect();
+                // The sample is shuffled, so the row breaks ties as the noise byte does.
+                by_position(Ordering::new(kind, keys.len()).curve_positions(&ids))
+            }
+        };
+        if partition_ids.is_empty() {
+            return Arrangement { order, partitions: std::iter::once(0..count).collect() };
+        }
+        order.sort_by_key(|row| partition_ids[*row as usize]);
+        let mut end = 0;
+        let runs = order.chunk_by(|a, b| partition_ids[*a as usize] == partition_ids[*b as usize]);
+        let partitions = runs.map(|run| {
+            end += run.len();
+            end - run.len()..end
+        });
+        Arrangement { partitions: partitions.collect(), order }
+    }
+
+    /// Cuts each partition into files of equal rows, and into fewer where rows are short.
+    /// `coarseness` merges that many pieces into one.
+    pub fn cut(
+        &self,
+        rows: &Rows,
+        layout: &Layout,
+        settings: &Settings,
+        file_bytes: u64,
+        coarseness: f64,
+    ) -> Cutting {
+        let group_bytes = match (layout.kind, rows.table.format) {
+            (LayoutKind::Liquid, _) => settings.cube_bytes,
+            (LayoutKind::RangeZorder, _) | (_, Format::Delta) => u64::MAX,
+            (_, Format::Iceberg) => ICEBERG_GROUP_BYTES,
+        };
+        let row_bytes = rows.table.bytes as f64 / self.order.len() as f64;
+        let is_whole = self.order.len() as f64 >= rows.table_rows();
+        let mut cutting = Cutting { pieces: Vec::new(), files: 0.0, distinct_files: 0.0 };
+        for (partition, stretch) in self.partitions.iter().enumerate() {
+            let bytes = (stretch.len() as f64 * row_bytes).round() as u64;
+            let distinct = match layout.keys() {
+                [] => 1.0,
+                _ => file_count(bytes.min(group_bytes), file_bytes) as f64,
+            };
+            cutting.files += file_count(bytes, file_bytes) as f64;
+            cutting.distinct_files += distinct;
+            let supported = stretch.len() as f64 / if is_whole { 1.0 } else { MIN_ROWS_PER_FILE };
+            let pieces = (distinct.min(supported) / coarseness).max(1.0) as u64;
+            let edge =
+                |piece: u64| stretch.start + (piece * stretch.len() as u64 / pieces) as usize;
+            cutting.pieces.extend(
+                (0..pieces).map(|piece| Piece { rows: edge(piece)..edge(piece + 1), partition }),
+            );
+        }
+        cutting
+    }
+}
+
+fn by_position(mut positions: Vec<u64>) -> Vec<u32> {
+    for (row, position) in (0..).zip(&mut positions) {
+        *position = *position << ROW_BITS | row;
+    }
+    positions.sort_unstable();
+    positions.into_iter().map(|packed| packed as u32 & ((1 << ROW_BITS) - 1)).collect()
+}
+
+fn sorted(rows: &Rows, keys: &[usize], count: usize) -> Vec<u32> {
+    let mut packed = vec![0u128; count];
+    for key in keys {
+        let ranks = &rows.axis(*key).ranks;
+        packed
+            .iter_mut()
+            .zip(ranks)
+            .for_each(|(packed, rank)| *packed = *packed << ROW_BITS | u128::from(*rank));
+    }
+    (0..).zip(&mut packed).for_each(|(row, packed)| *packed = *packed << ROW_BITS | row);
+    packed.sort_unstable();
+    packed.into_iter().map(|packed| packed as u32 & ((1 << ROW_BITS) - 1)).collect()
+}
+
+/// Each rank's partition under one field; the first entry is null's.
+pub fn field_values(rows: &Rows, column: usize, transform: Transform) -> Vec<Option<Value>> {
+    let (axis, column_type) = (rows.axis(column), &rows.table.columns[column].column_type);
+    let partition = |rank: u32| match transform {
+        Transform::Identity => Value::Integer(rank.into()),
+        _ => partition_of(transform, column_type, &axis.value(rank)),
+    };
+    (0..=axis.distinct()).map(|rank| (rank > 0).then(|| partition(rank))).collect()
+}
+
+/// A number for each sampled row's partition; empty for a table with none.
+pub fn partition_ids(rows: &Rows, fields: &[PartitionField]) -> Vec<u32> {
+    let mut ids = Vec::new();
+    for field in fields {
+        let Some(column) = column_index(rows, &field.column) else { continue };
+        ids.resize(rows.count, 0);
+        let values = field_values(rows, column, field.transform);
+        let mut known = BTreeMap::new();
+        for (id, rank) in ids.iter_mut().zip(&rows.axis(column).ranks) {
+            let next = known.len() as u32;
+            *id = *known.entry((*id, &values[*rank as usize])).or_insert(next);
+        }
+    }
+    ids
+}

@@ -1,0 +1,30 @@
+//! Prices a layout by replaying the log against it.
+//!
+//! A candidate is built on the sample the way its writer would build it, which gives a set of
+//! files with bounds. The current layout is the table's real files. Both are then priced by the
+//! same code, with the skipping rules of [`crate::engine`].
+
+mod arrange;
+mod axis;
+mod cost;
+mod demand;
+mod explain;
+mod file_set;
+mod parameters;
+mod probes;
+mod raw_order;
+mod real;
+mod rows;
+mod runtime;
+mod scale;
+mod simulate;
+mod sizes;
+mod stand_in;
+mod table;
+mod widen;
+
+pub use cost::Cost;
+pub use explain::{
+    Explanation, FilePicture, Measured, TemplateChange, TemplateCost, explain, measure,
+};
+pub use table::{Replay, Shortlist, replays};

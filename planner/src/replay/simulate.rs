@@ -1,0 +1,117 @@
+//! The files that a layout would have.
+
+use super::arrange::{Arrangement, Cutting, column_index, field_values};
+use super::file_set::{Bounds, FileSet};
+use super::rows::Rows;
+use super::sizes::Rewrite;
+use super::widen::{Role, Widening};
+use crate::engine::Test;
+use crate::layout::Transform;
+use crate::{Layout, Value};
+
+/// Files, with what pricing needs to turn them into bytes and opens.
+#[derive(Clone)]
+pub struct Built {
+    pub files: FileSet,
+    /// Each column's bytes, as a share of the bytes in `files`.
+    pub shares: Vec<f64>,
+    /// The real files that each of `files` stands for.
+    pub files_each: f64,
+}
+
+pub struct Simulation<'a> {
+    pub rows: &'a Rows<'a>,
+    pub layout: &'a Layout,
+    pub arrangement: &'a Arrangement,
+    /// The columns to give bounds.
+    pub columns: &'a [usize],
+    pub current_shares: &'a [f64],
+}
+
+impl Simulation<'_> {
+    pub fn build(&self, cutting: &Cutting) -> Built {
+        let table = self.rows.table;
+        let sampled = self.arrangement.order.len() as f64;
+        let sizes = cutting
+            .pieces
+            .iter()
+            .map(|piece| table.bytes as f64 * piece.rows.len() as f64 / sampled);
+        let mut files = FileSet::new(sizes.collect());
+        let mut spans = vec![1.0; table.columns.len()];
+        for &column in self.columns {
+            let bounds = self.bounds(column, cutting);
+            let extents = bounds.low.iter().zip(&bounds.high).zip(&cutting.pieces);
+            let widths = extents.map(|((low, high), piece)| {
+                f64::from(high.saturating_sub(*low)) * piece.rows.len() as f64
+            });
+            spans[column] =
+                (widths.sum::<f64>() / sampled / f64::from(self.rows.axis(column).end())).max(1e-9);
+            files.set(column, bounds);
+        }
+        // Files finer than the pieces span less of each key.
+        let keys = self.layout.keys();
+        let narrowing = libm::pow(
+            cutting.pieces.len() as f64 / cutting.distinct_files,
+            1.0 / keys.len().max(1) as f64,
+        );
+        keys.iter()
+            .filter_map(|key| column_index(self.rows, key))
+            .for_each(|key| spans[key] *= narrowing);
+
+        let rewrite = Rewrite {
+            table,
+            layout: self.layout,
+            rows: self.rows.table_rows(),
+            files: cutting.files,
+            partitions: self.arrangement.partitions.len() as f64,
+            spans,
+        };
+        let files_each = cutting.files / cutting.pieces.len() as f64;
+        Built { files, shares: rewrite.shares(self.current_shares), files_each }
+    }
+
+    fn bounds(&self, column: usize, cutting: &Cutting) -> Bounds {
+        let (axis, name) = (self.rows.axis(column), &self.rows.table.columns[column].name);
+        let transform = self
+            .layout
+            .partitions
+            .iter()
+            .find(|field| field.column == *name)
+            .map(|field| field.transform);
+        let role = match transform {
+            Some(Transform::Bucket(_)) | None if self.layout.keys().contains(name) => Role::Key,
+            Some(Transform::Bucket(_)) | None => Role::Other,
+            Some(_) => Role::Partition,
+        };
+        let dilution = self.rows.table_rows() / self.arrangement.order.len() as f64;
+        let mut bounds =
+            Widening { arrangement: self.arrangement, pieces: &cutting.pieces, dilution }
+                .bounds(axis, role);
+        if let Some(transform @ Transform::Bucket(_)) = transform {
+            let buckets = field_values(self.rows, column, transform);
+            let first_ranks = cutting
+                .pieces
+                .iter()
+                .map(|piece| axis.ranks[self.arrangement.order[piece.rows.start] as usize]);
+            bounds.buckets.extend(first_ranks.map(|rank| match buckets[rank as usize] {
+                Some(Value::Integer(bucket)) => Some(bucket as u32),
+                _ => None,
+            }));
+        }
+        bounds
+    }
+}
+
+impl Built {
+    /// Without the files that fail `test`.
+    pub fn only(&self, test: &Test<u32>) -> Built {
+        let read = self.files.read(test);
+        let kept: Vec<_> =
+            (0..read.len()).filter(|file| read[*file]).map(|file| vec![file]).collect();
+        Built {
+            files: self.files.merged(&kept),
+            shares: self.shares.clone(),
+            files_each: self.files_each,
+        }
+    }
+}

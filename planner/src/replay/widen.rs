@@ -1,0 +1,178 @@
+//! A file's bounds from the few of its rows that were sampled.
+//!
+//! The sample's bounds are narrower than the file's, which would flatter every layout. The gap
+//! between a file's two greatest sampled values estimates how far the true maximum lies beyond the
+//! greatest. Where values thin out towards the edge, as late-arriving rows do, the unseen rows
+//! reach further than that: the gaps one step further in show by how much.
+
+use super::arrange::{Arrangement, Piece};
+use super::axis::Axis;
+use super::file_set::Bounds;
+
+/// A bound this many mean gaps from the end of the line, or fewer, is taken to reach it.
+const SNAP_GAPS: f64 = 4.0;
+/// With fewer values than this in a file, a column that does not order it may hold anything.
+const MIN_VALUES: u32 = 4;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    /// It orders the rows, so files have sharp edges in it.
+    Key,
+    /// Partitions are ranges of it.
+    Partition,
+    Other,
+}
+
+/// A file's three least and three greatest ranks, outermost first.
+struct Extremes {
+    least: [u32; 3],
+    greatest: [u32; 3],
+    values: u32,
+}
+
+impl Extremes {
+    fn of(axis: &Axis, rows: &[u32]) -> Self {
+        let (mut least, mut greatest, mut values) = ([u32::MAX; 3], [0; 3], 0);
+        for row in rows {
+            // Nulls, at rank 0, are never the greatest; wrapping keeps them from being the least.
+            let rank = axis.ranks[*row as usize];
+            let below = rank.wrapping_sub(1);
+            least = [
+                least[0].min(below),
+                least[1].min(least[0].max(below)),
+                least[2].min(least[1].max(below)),
+            ];
+            greatest = [
+                greatest[0].max(rank),
+                greatest[1].max(greatest[0].min(rank)),
+                greatest[2].max(greatest[1].min(rank)),
+            ];
+            values += u32::from(rank > 0);
+        }
+        Extremes { least: least.map(|below| below.wrapping_add(1)), greatest, values }
+    }
+}
+
+/// One end of one file, measured outwards from the file's middle.
+#[derive(Clone, Copy)]
+struct End {
+    place: f64,
+    limit: f64,
+    /// Between the outermost value and the second, and between the second and the third.
+    gaps: [f64; 2],
+    reaches_limit: bool,
+}
+
+pub struct Widening<'a> {
+    pub arrangement: &'a Arrangement,
+    pub pieces: &'a [Piece],
+    /// The table's rows for each sampled one.
+    pub dilution: f64,
+}
+
+impl Widening<'_> {
+    pub fn bounds(&self, axis: &Axis, role: Role) -> Bounds {
+        let order = &self.arrangement.order;
+        let limits: Vec<_> = self
+            .arrangement
+            .partitions
+            .iter()
+            .map(|rows| match role {
+                Role::Partition => sampled_extent(axis, &order[rows.clone()]),
+                _ => Some((1, axis.end())),
+            })
+            .collect();
+        let files: Vec<_> = self
+            .pieces
+            .iter()
+            .map(|piece| Extremes::of(axis, &order[piece.rows.clone()]))
+            .collect();
+        let ends: Vec<_> = files
+            .iter()
+            .zip(self.pieces)
+            .map(|(file, piece)| ends(axis, file, limits[piece.partition]?, role))
+            .collect();
+        let tails = [0, 1].map(|side| match role {
+            Role::Other => self.tail(ends.iter().flatten().map(|ends| &ends[side])),
+            _ => 0.0,
+        });
+
+        let unseen = 1.0 - 1.0 / self.dilution;
+        let null_share = 1.0 - f64::from(axis.non_null_rows()) / axis.ranks.len() as f64;
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut bounds = Bounds::default();
+        for ((file, piece), ends) in files.iter().zip(self.pieces).zip(ends) {
+            let rows = piece.rows.len() as f64;
+            let extent = ends.map(|ends| {
+                let width = ends[0].limit + ends[1].limit;
+                let [low, high] = [0, 1].map(|side| {
+                    let end = ends[side];
+                    let reach = match end.reaches_limit && unseen > 0.0 {
+                        // Even all of the file's rows fall a little short of the column's extreme.
+                        true => {
+                            end.limit
+                                + libm::log(1.0 - random.f64()) * width / (rows * self.dilution)
+                        }
+                        false => end.place + (end.gaps[0] + tails[side]) * unseen,
+                    };
+                    reach.min(end.limit).max(end.place)
+                });
+                (-low as u32, high as u32)
+            });
+            // Nulls too rare for the sample to show in each file are still in each.
+            let hides_nulls = role == Role::Other
+                && null_share * rows < SNAP_GAPS
+                && random.f64() < null_share * rows * (self.dilution - 1.0);
+            bounds.push(extent, (file.values as usize) < piece.rows.len() || hides_nulls);
+        }
+        bounds
+    }
+
+    /// How far unseen rows reach past the first gap, by the shape of the files' pooled tails.
+    ///
+    /// In a tail of shape ξ the second gap is (1 − ξ)/2 of the first, and n times the rows reach
+    /// (n^ξ − 1)/ξ first gaps further. A sharp edge has ξ = −1.
+    fn tail<'e>(&self, ends: impl Iterator<Item = &'e End>) -> f64 {
+        let open = ends.filter(|end| !end.reaches_limit);
+        let (count, first, second) = open.fold((0.0, 0.0, 0.0), |(count, first, second), end| {
+            (count + 1.0, first + end.gaps[0], second + end.gaps[1])
+        });
+        if first == 0.0 {
+            return 0.0;
+        }
+        let shape = f64::clamp(1.0 - 2.0 * second / first, -1.0, -0.01);
+        let gaps = (libm::pow(self.dilution, shape) - 1.0) / shape;
+        (gaps - 1.0).max(0.0) * first / count
+    }
+}
+
+fn sampled_extent(axis: &Axis, rows: &[u32]) -> Option<(u32, u32)> {
+    let all = Extremes::of(axis, rows);
+    (all.values > 0).then(|| (axis.extent(all.least[0]).0, axis.extent(all.greatest[0]).1))
+}
+
+/// The low end, negated, and the high end; `None` for a file of nulls.
+fn ends(axis: &Axis, file: &Extremes, (first, last): (u32, u32), role: Role) -> Option<[End; 2]> {
+    let is_sparse = (axis.non_null_rows() as usize) < axis.ranks.len() / 8;
+    let limits = [-f64::from(first), f64::from(last)];
+    if file.values == 0 {
+        let anywhere =
+            |limit: f64| End { place: limit, limit, gaps: [0.0; 2], reaches_limit: true };
+        return (role == Role::Other && is_sparse && axis.distinct() > 0)
+            .then(|| limits.map(anywhere));
+    }
+    let outer =
+        [-f64::from(axis.extent(file.least[0]).0), f64::from(axis.extent(file.greatest[0]).1)];
+    let mean_gap = (outer[0] + outer[1]) / f64::from(file.values);
+    let says_little = role != Role::Key && file.values < MIN_VALUES;
+    Some([(0, file.least, -1.0), (1, file.greatest, 1.0)].map(|(side, ranks, sign)| {
+        let middle =
+            |nth: usize| sign * f64::from(axis.middle(ranks[nth.min(file.values as usize - 1)]));
+        End {
+            place: middle(0),
+            limit: limits[side],
+            gaps: [middle(0) - middle(1), middle(1) - middle(2)],
+            reaches_limit: says_little || limits[side] - outer[side] <= SNAP_GAPS * mean_gap,
+        }
+    }))
+}

@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Installs what the tests need, and runs them all: Rust, real Spark and a real browser.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+# shellcheck source=scripts/env.sh
+. scripts/env.sh
+
+for installer in scripts/install/*.sh; do
+  bash "$installer"
+done
+cargo build --release --locked
+cargo test --release --locked
+scripts/test-web.sh
