@@ -9,7 +9,7 @@ use super::scale;
 use crate::Value;
 use crate::engine::Cut;
 use crate::placement::RangeIds;
-use crate::stats::{Column, SampleColumn};
+use crate::stats::{Column, Ranked};
 
 /// Places that one row takes. One row's room is left at each end for values that the sample missed.
 pub const ROW: u32 = 64;
@@ -29,8 +29,8 @@ pub struct Axis {
 }
 
 impl Axis {
-    pub fn new(column: &Column, sample: &SampleColumn, ranks: Vec<u32>) -> Self {
-        let mut edges = vec![0; sample.quantile_ranks.last().map_or(0, |rank| *rank as usize) + 1];
+    pub fn new(column: &Column, Ranked { ranks, quantiles, quantile_ranks }: Ranked) -> Self {
+        let mut edges = vec![0; quantile_ranks.last().map_or(0, |rank| *rank as usize) + 1];
         ranks.iter().for_each(|rank| edges[*rank as usize] += ROW);
         edges[0] = ROW;
         for rank in 1..edges.len() {
@@ -39,8 +39,8 @@ impl Axis {
         Axis {
             ranks,
             edges,
-            quantiles: sample.quantiles.clone(),
-            quantile_ranks: sample.quantile_ranks.clone(),
+            quantiles,
+            quantile_ranks,
             min: column.min.clone(),
             max: column.max.clone(),
             range_ids: OnceCell::new(),

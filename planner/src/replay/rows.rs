@@ -62,8 +62,7 @@ impl<'a> Rows<'a> {
         self.axes[index].get_or_init(|| {
             let column = &self.table.columns[index];
             let sampled = self.table.sample.as_ref().and_then(|sample| {
-                let known = sample.column(&column.name)?;
-                Some(Axis::new(column, known, known.ranks(self.count as u32)?))
+                Some(Axis::new(column, sample.column(&column.name)?.unpack(self.count as u32)?))
             });
             sampled.unwrap_or_else(|| {
                 let literals = self.literals.get(&index).map_or(&[][..], Vec::as_slice);

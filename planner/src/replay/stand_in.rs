@@ -6,7 +6,7 @@ use fastrand::Rng;
 
 use super::axis::Axis;
 use super::scale::between;
-use crate::stats::{Column, FileColumn, SampleColumn, Table};
+use crate::stats::{Column, FileColumn, Ranked, Table};
 use crate::{ColumnType, Value};
 
 /// Up to this many distinct values are listed, so that the log's literals can be among them.
@@ -42,10 +42,10 @@ pub fn axis(table: &Table, index: usize, rows: usize, literals: &[Value]) -> Axi
             (random.f64() >= null_share).then(|| domain.draw(&domain.min, &domain.max, &mut random))
         }
     });
-    let (sample, ranks) = SampleColumn::unpacked(column.name.clone(), values.collect());
+    let ranked = Ranked::new(values.collect());
     let bounded =
         Column { min: Some(domain.min.clone()), max: Some(domain.max.clone()), ..column.clone() };
-    Axis::new(&bounded, &sample, ranks)
+    Axis::new(&bounded, ranked)
 }
 
 struct Domain {

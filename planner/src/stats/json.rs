@@ -119,8 +119,8 @@ fn convert_values(
         let bounds = column.min.iter_mut().chain(&mut column.max).flatten().collect();
         convert_all(&column.name, type_of(&column.name)?, bounds)?;
     }
-    for column in table.sample.iter_mut().flat_map(|sample| &mut sample.columns) {
-        convert_all(&column.name, type_of(&column.name)?, column.quantiles.iter_mut().collect())?;
+    for column in table.sample.iter().flat_map(|sample| &sample.columns) {
+        type_of(&column.name)?;
     }
     Ok(())
 }
@@ -165,14 +165,7 @@ fn check(table: &Table) -> Result<(), String> {
     if sample.rows > sample::MAX_ROWS {
         return Err(format!("its sample has more than the limit of {} rows", sample::MAX_ROWS));
     }
-    let damaged = sample.columns.iter().find(|column| {
-        column.quantiles.len() != column.quantile_ranks.len()
-            || !column.quantiles.is_sorted()
-            || !column.quantile_ranks.is_sorted_by(|a, b| a < b)
-            || column.quantile_ranks.first().is_some_and(|first| *first != 1)
-            || column.quantile_ranks.last().is_some_and(|last| *last > sample.rows)
-            || column.ranks(sample.rows).is_none()
-    });
+    let damaged = sample.columns.iter().find(|column| column.unpack(sample.rows).is_none());
     damaged.map_or(Ok(()), |column| Err(format!("the sample of `{}` is damaged", column.name)))
 }
 

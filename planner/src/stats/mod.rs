@@ -1,11 +1,12 @@
 //! What is known about each table: a summary, its files' bounds, and a sample of its rows.
 
 mod json;
+mod packing;
 mod sample;
 mod table;
 
 pub use json::StatisticsError;
-pub use sample::{Sample, SampleBuilder, SampleColumn, sample_rows_for};
+pub use sample::{Ranked, Sample, SampleBuilder, SampleColumn, sample_rows_among, sample_rows_for};
 pub use table::{Column, Encoding, FileColumn, Files, Format, Level, Table, Writes};
 
 use crate::Name;

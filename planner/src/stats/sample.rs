@@ -1,12 +1,8 @@
 //! A row sample that stays small: each column holds ranks, and values only at quantiles.
 
-use std::io::{Read, Write};
-use std::sync::Arc;
-
-use base64::Engine as _;
-use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
 
+use super::packing::Packed;
 use crate::{Name, Value};
 
 /// Twice Delta's 1,000 range ids, so that each of those is resolved.
@@ -16,9 +12,16 @@ const TEXT_CHARS: usize = 64;
 /// Past this a statistics file is refused.
 pub(super) const MAX_ROWS: u32 = 2_000_000;
 
-/// How many rows to sample from a table of so many files.
+/// How many rows to sample from a table of so many files, when it is one of a few.
 pub fn sample_rows_for(file_count: u64) -> usize {
-    file_count.saturating_mul(48).clamp(32_768, 262_144) as usize
+    sample_rows_among(1, file_count)
+}
+
+/// 32 rows a file, within limits. Where tables are few each gets more, which serves a plan for
+/// many more files than the table has today.
+pub fn sample_rows_among(tables: usize, file_count: u64) -> usize {
+    let least = (1_000_000 / tables.max(1) as u64).clamp(8192, 65_536);
+    file_count.saturating_mul(32).clamp(least, 262_144) as usize
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,15 +30,23 @@ pub struct Sample {
     pub columns: Vec<SampleColumn>,
 }
 
+/// Stays packed in memory too, since a plan works on one table at a time.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SampleColumn {
     pub name: Name,
+    quantiles: Packed,
+    ranks: Packed,
+}
+
+/// A sampled column, unpacked.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Ranked {
+    /// Each row's rank among the distinct values, from 1; 0 is null.
+    pub ranks: Vec<u32>,
     /// Ascending, from the least value to the greatest.
     pub quantiles: Vec<Value>,
     /// The rank of each quantile.
     pub quantile_ranks: Vec<u32>,
-    /// Each row's rank, as four planes of bytes, deflated, in base64.
-    ranks: Arc<str>,
 }
 
 impl Sample {
@@ -45,13 +56,23 @@ impl Sample {
 }
 
 impl SampleColumn {
-    fn new(name: Name, values: Vec<Option<Value>>) -> Self {
-        let (column, ranks) = SampleColumn::unpacked(name, values);
-        SampleColumn { ranks: pack(&ranks).into(), ..column }
+    /// `None` if it is damaged.
+    pub fn unpack(&self, rows: u32) -> Option<Ranked> {
+        let ranks = self.ranks.to_ranks(rows as usize)?;
+        let (quantile_ranks, quantiles) = self.quantiles.to_quantiles()?;
+        let greatest = quantile_ranks.last().copied().unwrap_or(0);
+        let is_sound = quantiles.len() == quantile_ranks.len()
+            && quantiles.is_sorted()
+            && quantile_ranks.is_sorted_by(|a, b| a < b)
+            && quantile_ranks.first().is_none_or(|first| *first == 1)
+            && greatest <= rows
+            && ranks.iter().max().copied().unwrap_or(0) == greatest;
+        is_sound.then_some(Ranked { ranks, quantiles, quantile_ranks })
     }
+}
 
-    /// The column without its ranks, and the ranks beside it.
-    pub(crate) fn unpacked(name: Name, mut values: Vec<Option<Value>>) -> (Self, Vec<u32>) {
+impl Ranked {
+    pub(crate) fn new(mut values: Vec<Option<Value>>) -> Self {
         for value in values.iter_mut().flatten() {
             if let Value::Text(text) = value {
                 text.truncate(text.char_indices().nth(TEXT_CHARS).map_or(text.len(), |(at, _)| at));
@@ -59,49 +80,28 @@ impl SampleColumn {
         }
         let present = values.iter().enumerate().filter_map(|(row, v)| Some((v.as_ref()?, row)));
         let mut sorted: Vec<_> = present.collect();
-        sorted.sort_unstable();
+        sorted.sort_unstable_by(|a, b| a.0.cmp(b.0));
 
         let groups: Vec<_> = sorted.chunk_by(|a, b| a.0 == b.0).collect();
-        let mut ranks = vec![0; values.len()];
-        let (mut quantiles, mut quantile_ranks) = (Vec::new(), Vec::new());
-        let step = sorted.len().div_ceil(QUANTILES);
+        let mut ranked = Ranked {
+            ranks: vec![0; values.len()],
+            quantiles: Vec::new(),
+            quantile_ranks: Vec::new(),
+        };
+        let step = sorted.len().div_ceil(QUANTILES).max(16);
         let mut rows_since_quantile = 0;
         for (rank, group) in (1..).zip(&groups) {
-            group.iter().for_each(|(_, row)| ranks[*row] = rank);
+            group.iter().for_each(|(_, row)| ranked.ranks[*row] = rank);
             rows_since_quantile += group.len();
             let is_end = rank == 1 || rank as usize == groups.len();
             if is_end || groups.len() <= QUANTILES || rows_since_quantile >= step {
-                quantiles.push(group[0].0.clone());
-                quantile_ranks.push(rank);
+                ranked.quantiles.push(group[0].0.clone());
+                ranked.quantile_ranks.push(rank);
                 rows_since_quantile = 0;
             }
         }
-        (SampleColumn { name, quantiles, quantile_ranks, ranks: "".into() }, ranks)
+        ranked
     }
-
-    /// Each row's rank among the distinct values, from 1; 0 is null. `None` if they are damaged.
-    pub fn ranks(&self, rows: u32) -> Option<Vec<u32>> {
-        let rows = rows as usize;
-        let deflated = STANDARD.decode(self.ranks.as_bytes()).ok()?;
-        let mut planes = Vec::with_capacity(4 * rows);
-        let inflated = flate2::read::ZlibDecoder::new(deflated.as_slice());
-        inflated.take(4 * rows as u64 + 1).read_to_end(&mut planes).ok()?;
-        if planes.len() != 4 * rows {
-            return None;
-        }
-        let rank = |row| u32::from_le_bytes([0, 1, 2, 3].map(|plane| planes[plane * rows + row]));
-        let ranks: Vec<u32> = (0..rows).map(rank).collect();
-        let greatest = self.quantile_ranks.last().copied().unwrap_or(0);
-        (ranks.iter().max().copied().unwrap_or(0) == greatest).then_some(ranks)
-    }
-}
-
-fn pack(ranks: &[u32]) -> String {
-    let planes = (0..4).flat_map(|plane| ranks.iter().map(move |rank| rank.to_le_bytes()[plane]));
-    let mut encoder = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::new(3));
-    // Writing to memory cannot fail.
-    let written = encoder.write_all(&planes.collect::<Vec<u8>>()).and_then(|()| encoder.finish());
-    STANDARD.encode(written.unwrap_or_default())
 }
 
 /// Makes a [`Sample`] from fetched rows, however they were fetched.
@@ -124,10 +124,44 @@ impl SampleBuilder {
     /// Adds a column with one entry for each row, `None` being null.
     pub fn add(&mut self, name: Name, mut values: Vec<Option<Value>>) {
         let shuffled = self.order.iter().map(|row| values.get_mut(*row as usize)?.take());
-        self.columns.push(SampleColumn::new(name, shuffled.collect()));
+        let ranked = Ranked::new(shuffled.collect());
+        let quantiles = Packed::quantiles(&ranked.quantile_ranks, ranked.quantiles);
+        self.columns.push(SampleColumn { name, quantiles, ranks: Packed::ranks(&ranked.ranks) });
     }
 
     pub fn finish(self) -> Sample {
         Sample { rows: self.order.len() as u32, columns: self.columns }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn column() -> impl Strategy<Value = Vec<Option<Value>>> {
+        let of =
+            |value: BoxedStrategy<Value>| prop::collection::vec(prop::option::of(value), 0..40);
+        prop_oneof![
+            of(any::<i128>().prop_map(Value::Integer).boxed()),
+            of(prop::num::f64::ANY.prop_map(Value::float).boxed()),
+            of(".{0,8}".prop_map(Value::Text).boxed()),
+        ]
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(100))]
+        #[test]
+        fn a_small_sample_keeps_every_value(mut values in column()) {
+            let mut builder = SampleBuilder::new(values.len());
+            builder.add("c".into(), values.clone());
+            let ranked = builder.finish().columns[0].unpack(values.len() as u32).unwrap();
+            let value = |rank: &u32| Some(ranked.quantiles[rank.checked_sub(1)? as usize].clone());
+            let mut kept: Vec<_> = ranked.ranks.iter().map(value).collect();
+            kept.sort();
+            values.sort();
+            prop_assert_eq!(kept, values);
+        }
     }
 }
