@@ -3,6 +3,7 @@
 mod commands;
 mod options;
 mod output;
+mod plan_file;
 
 use std::process::ExitCode;
 

@@ -2,6 +2,7 @@
 
 pub mod calendar;
 mod candidates;
+pub mod ddl;
 pub mod engine;
 pub mod frontier;
 pub mod graph;

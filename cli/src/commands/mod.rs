@@ -1,12 +1,19 @@
 //! A module for each command, with its `Args` and its `run`.
 
+mod ddl;
+
 use crate::output::Output;
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Print the statements that carry a plan out
+    Ddl(ddl::Args),
+}
 
 impl Command {
     pub fn run(self, output: Output) -> anyhow::Result<()> {
-        match self {}
+        match self {
+            Command::Ddl(args) => ddl::run(args, output),
+        }
     }
 }
