@@ -6,6 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use crate::name::{Name, joined};
+use crate::placement::{CutTree, MAX_KEYS};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
@@ -25,6 +26,9 @@ pub struct Layout {
     /// [`crate::ColumnType::format`] writes it. It is the user's data.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub from_partition: Option<String>,
+    /// The tree of a [`LayoutKind::Fitted`] layout. Its values are the user's data.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cuts: Option<CutTree>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -47,6 +51,8 @@ pub enum LayoutKind {
     Hilbert,
     /// A Z-order over range ids on an Iceberg table.
     RangeZorder,
+    /// A tree of cuts fitted to the workload.
+    Fitted,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -88,6 +94,18 @@ impl Layout {
         }
     }
 
+    /// Whether it has no more keys than a curve takes, and its cuts, if any, name its columns.
+    pub fn is_well_formed(&self) -> bool {
+        match (self.kind, &self.cuts) {
+            (LayoutKind::Fitted, Some(cuts)) => cuts
+                .fold(&mut || true, &mut |split, below, rest| {
+                    below && rest && split.column < self.columns.len()
+                }),
+            (LayoutKind::Fitted, None) => true,
+            (_, cuts) => cuts.is_none() && self.keys().len() <= MAX_KEYS,
+        }
+    }
+
     pub fn is_partitioned_by(&self, column: &Name) -> bool {
         self.partitions.iter().any(|field| field.column == *column)
     }
@@ -104,7 +122,7 @@ impl PartitionField {
     }
 }
 
-const KIND_WORDS: [(LayoutKind, &str); 8] = [
+const KIND_WORDS: [(LayoutKind, &str); 9] = [
     (LayoutKind::None, "none"),
     (LayoutKind::Compact, "compact"),
     (LayoutKind::Partition, "partition"),
@@ -113,6 +131,7 @@ const KIND_WORDS: [(LayoutKind, &str); 8] = [
     (LayoutKind::Sort, "sort"),
     (LayoutKind::Hilbert, "hilbert"),
     (LayoutKind::RangeZorder, "range-zorder"),
+    (LayoutKind::Fitted, "fitted"),
 ];
 
 impl fmt::Display for LayoutKind {

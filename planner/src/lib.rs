@@ -4,6 +4,7 @@ pub mod calendar;
 mod candidates;
 pub mod ddl;
 pub mod engine;
+mod fitting;
 pub mod frontier;
 pub mod graph;
 pub mod layout;

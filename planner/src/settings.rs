@@ -37,6 +37,8 @@ pub struct Settings {
     pub pins: Vec<Pin>,
     /// Tables that may be replaced, which changes their id and stops their streams.
     pub allow_replace: Vec<Name>,
+    /// Also try trees of cuts fitted to the log.
+    pub fitted: bool,
     /// A factor for each template id; 0 leaves the template out.
     pub weights: BTreeMap<String, f64>,
     /// Search less, for a first answer while the full one is worked out.
@@ -59,6 +61,7 @@ impl Default for Settings {
             storage_price: 1.0,
             pins: Vec::new(),
             allow_replace: Vec::new(),
+            fitted: false,
             weights: BTreeMap::new(),
             quick: false,
         }

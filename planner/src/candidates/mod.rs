@@ -4,6 +4,7 @@
 //! 2. The best new partitions, alone and with keys inside them.
 //! 3. Today's partitions with only the recent ones rewritten.
 //! 4. Plain compaction.
+//! 5. Where asked for, a tree of cuts with as many files as the best of the above.
 
 mod file_sizes;
 mod keys;
@@ -14,7 +15,7 @@ pub use keys::Effort;
 
 use crate::engine::{Move, Writer, statistics_after_rewrite};
 use crate::layout::PartitionField;
-use crate::placement::MAX_KEYS;
+use crate::placement::{MAX_LEAVES, file_count};
 use crate::plan::PlanError;
 use crate::replay::{Cost, Replay, Shortlist};
 use crate::stats::Format;
@@ -60,6 +61,10 @@ pub fn candidates(replay: &Replay, effort: Effort) -> Vec<Candidate> {
             search.priced(search.complete(Layout::partitioned(fields), search.sizes[0])),
         ));
     }
+    if settings.fitted {
+        search.rank(&mut found);
+        found.extend(search.fitted(found.iter().find(|best| !best.layout.keys().is_empty())));
+    }
     let compact = Layout {
         partitions: today.clone(),
         file_bytes: Some(search.sizes[0]),
@@ -97,7 +102,15 @@ pub fn settle(replay: &Replay, written: &Layout) -> Result<Layout, PlanError> {
             LayoutKind::Sort
         });
     }
-    if layout.keys().len() > MAX_KEYS {
+    if layout.kind == LayoutKind::Fitted && layout.cuts.is_none() {
+        let why = "cuts are fitted to the log, and cannot be pinned; use --fitted";
+        return Err(PlanError::Unwritable {
+            table: table.name.clone(),
+            layout: layout.to_string(),
+            why,
+        });
+    }
+    if !layout.is_well_formed() {
         return Err(PlanError::Unwritable {
             table: table.name.clone(),
             layout: layout.to_string(),
@@ -195,6 +208,28 @@ impl Search<'_, '_> {
             .into_iter()
             .map(|floor| self.priced(Layout { from_partition: Some(floor), ..layout.clone() }))
             .collect()
+    }
+
+    fn fitted(&self, best: Option<&Candidate>) -> Option<Candidate> {
+        let table = self.replay.table;
+        let least = best.and_then(|best| best.layout.file_bytes).unwrap_or(0);
+        let fits = |size: &&u64| {
+            **size >= least
+                && file_count(table.bytes, **size)
+                    <= self.replay.most_fitted_files().min(MAX_LEAVES) as u64
+        };
+        let size = *self.sizes.iter().find(fits)?;
+        let base = self.complete(Layout { kind: LayoutKind::Fitted, ..Layout::default() }, size);
+        (self.writer.move_to(&base) == Move::InPlace).then_some(())?;
+        let layout = self.replay.fitted(
+            &base,
+            file_count(table.bytes, size) as usize,
+            self.effort == Effort::Thorough,
+        )?;
+        // The tree has seen the earlier queries, so only the latest can show that it is better.
+        let fitted = self.priced(layout);
+        best.is_none_or(|best| fitted.cost.held_out_bytes() < best.cost.held_out_bytes())
+            .then_some(fitted)
     }
 
     /// Doubles the file size for as long as that helps.

@@ -1,7 +1,7 @@
 //! The layouts that each engine can build, and what the move to one takes.
 
 use crate::layout::{PartitionField, Transform};
-use crate::placement::MAX_KEYS;
+
 use crate::stats::{Column, Format, Table};
 use crate::{ColumnType, Engine, Layout, LayoutKind};
 
@@ -93,7 +93,7 @@ impl<'a> Writer<'a> {
                 .column(&field.column)
                 .is_some_and(|column| self.can_partition(column, field.transform))
         };
-        if keys.len() > MAX_KEYS {
+        if !layout.is_well_formed() {
             Move::Impossible("a table has at most four keys")
         } else if keys.iter().enumerate().any(|(index, key)| keys[..index].contains(key)) {
             Move::Impossible("a key is named twice")
@@ -140,6 +140,9 @@ impl<'a> Writer<'a> {
 
     fn route(&self, kind: LayoutKind, partitions: &[PartitionField]) -> Move {
         use LayoutKind::*;
+        if kind == Fitted {
+            return self.route_to_fitted(partitions);
+        }
         let orders_rows = !matches!(kind, None | Compact | Partition);
         if orders_rows && matches!(self.engine, Engine::Trino | Engine::Athena) {
             return Move::Impossible(
@@ -158,6 +161,36 @@ impl<'a> Writer<'a> {
             }
             (_, _, Engine::Athena) if partitions != self.table.layout.partitions => Move::Replace,
             _ => Move::InPlace,
+        }
+    }
+
+    /// Spark 4 writes it by SQL. For other engines the embedded rewriter does.
+    fn route_to_fitted(&self, partitions: &[PartitionField]) -> Move {
+        let table = self.table;
+        let is_on =
+            |property: &str| table.properties.get(property).is_some_and(|value| value != "false");
+        if table.format != Format::Delta {
+            Move::Impossible(
+                "no SQL writes cuts to an Iceberg table without marking every row as changed",
+            )
+        } else if !partitions.is_empty() || !table.layout.partitions.is_empty() {
+            Move::Impossible("a fitted table has no partitions")
+        } else if table.has_feature("clustering")
+            || is_on("delta.autoOptimize.autoCompact")
+            || self.engine == Engine::Databricks
+        {
+            Move::Impossible(
+                "something else may keep re-clustering the table, which would erase the cuts",
+            )
+        } else if ["rowTracking", "identityColumns", "generatedColumns"]
+            .iter()
+            .any(|feature| table.has_feature(feature))
+        {
+            Move::Impossible(
+                "writing cuts copies the rows, which row ids and generated columns rule out",
+            )
+        } else {
+            Move::InPlace
         }
     }
 

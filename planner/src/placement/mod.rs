@@ -5,8 +5,10 @@
 //! into [`file_count`] files of equal rows.
 
 mod curve;
+mod tree;
 
 pub use curve::Curve;
+pub use tree::{CutTree, MAX_DEPTH, MAX_LEAVES, Split};
 
 use crate::LayoutKind;
 

@@ -169,14 +169,15 @@ impl<'r, 'a> Adviser<'r, 'a> {
     /// The replayed cost of the keys that the table declares, at its present file size.
     fn own_keys(&self) -> Option<Cost> {
         let table = self.replay.table;
-        let keys = table.layout.keys().len();
+        let is_replayable =
+            table.layout.is_well_formed() && table.layout.kind != LayoutKind::Fitted;
         let mean_file = (table.bytes as f64 / self.before.files.max(1.0)) as u64;
         let layout = Layout {
             file_bytes: Some(mean_file.max(1)),
             from_partition: None,
             ..table.layout.clone()
         };
-        (1..=crate::placement::MAX_KEYS).contains(&keys).then(|| self.replay.price(&layout))
+        (is_replayable && !layout.keys().is_empty()).then(|| self.replay.price(&layout))
     }
 
     fn is_in_order(&self) -> bool {

@@ -98,7 +98,9 @@ impl Economics<'_> {
             !layout.partitions.is_empty() && writes.merged_bytes_per_day == 0;
         let each_run = match (self.table.format, layout.kind, self.settings.engine) {
             _ if arrived == 0.0 => 0.0,
-            (Format::Iceberg, ..) | (_, LayoutKind::Compact, _) | (_, _, Engine::Duckdb) => arrived,
+            (Format::Iceberg, ..)
+            | (_, LayoutKind::Compact | LayoutKind::Fitted, _)
+            | (_, _, Engine::Duckdb) => arrived,
             (_, LayoutKind::Liquid, Engine::Databricks) => 2.0 * arrived,
             (_, LayoutKind::Liquid, _) if bytes > 2.0 * OPEN_CUBE_BYTES => {
                 OPEN_CUBE_BYTES + arrived

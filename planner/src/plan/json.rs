@@ -4,7 +4,6 @@ use serde::Deserialize;
 
 use super::{Plan, TablePlan};
 use crate::Name;
-use crate::placement::MAX_KEYS;
 
 pub const VERSION: u32 = 1;
 
@@ -65,6 +64,6 @@ impl TablePlan {
                 choice.is_some_and(|option| option.layout == self.layout)
             }
         };
-        agrees && self.options.iter().all(|option| option.layout.keys().len() <= MAX_KEYS)
+        agrees && self.options.iter().all(|option| option.layout.is_well_formed())
     }
 }

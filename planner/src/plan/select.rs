@@ -157,7 +157,7 @@ impl TablePlan {
             }
             None => (
                 Action::Keep,
-                Layout { statistics_columns: None, ..self.table.layout.clone() },
+                Layout { statistics_columns: None, cuts: None, ..self.table.layout.clone() },
                 0,
                 self.scan_bytes_before,
             ),

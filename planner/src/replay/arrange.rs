@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use super::raw_order;
 use super::rows::Rows;
-use crate::engine::partition_of;
+use crate::engine::{Cut, partition_of};
 use crate::layout::{PartitionField, Transform};
-use crate::placement::{Ordering, file_count};
+use crate::placement::{CutTree, Ordering, file_count};
 use crate::stats::Format;
 use crate::{Layout, LayoutKind, Name, Settings, Value};
 
@@ -23,6 +23,9 @@ pub struct Arrangement {
     pub order: Vec<u32>,
     /// Stretches of `order`.
     pub partitions: Vec<Range<usize>>,
+    /// Under a tree of cuts each file counts as a partition, and this holds the first and last
+    /// place that the cuts leave it in each of the layout's columns.
+    pub cells: Vec<Vec<(u32, u32)>>,
 }
 
 /// A stretch of an [`Arrangement`], standing for one or more real files.
@@ -48,8 +51,13 @@ impl Arrangement {
     pub fn new(rows: &Rows, layout: &Layout, partition_ids: &[u32], count: usize) -> Self {
         let keys: Vec<_> =
             layout.keys().iter().filter_map(|name| column_index(rows, name)).collect();
+        if let Some(cuts) = &layout.cuts {
+            return Arrangement::by_cuts(rows, &keys, cuts, count);
+        }
         let mut order = match (layout.kind, rows.table.format) {
-            _ if keys.is_empty() => (0..count as u32).collect(),
+            _ if keys.is_empty() || layout.kind == LayoutKind::Fitted => {
+                (0..count as u32).collect()
+            }
             (LayoutKind::Sort, _) => sorted(rows, &keys, count),
             (LayoutKind::Zorder | LayoutKind::Hilbert, Format::Iceberg) => {
                 by_position(raw_order::positions(rows, layout.kind, &keys, count))
@@ -62,7 +70,11 @@ impl Arrangement {
             }
         };
         if partition_ids.is_empty() {
-            return Arrangement { order, partitions: std::iter::once(0..count).collect() };
+            return Arrangement {
+                order,
+                partitions: std::iter::once(0..count).collect(),
+                cells: Vec::new(),
+            };
         }
         order.sort_by_key(|row| partition_ids[*row as usize]);
         let mut end = 0;
@@ -71,7 +83,33 @@ impl Arrangement {
             end += run.len();
             end - run.len()..end
         });
-        Arrangement { partitions: partitions.collect(), order }
+        Arrangement { partitions: partitions.collect(), order, cells: Vec::new() }
+    }
+
+    fn by_cuts(rows: &Rows, keys: &[usize], cuts: &CutTree, count: usize) -> Self {
+        let whole: Vec<_> = keys.iter().map(|key| (1, rows.axis(*key).end())).collect();
+        let files =
+            cuts.route((Vec::from_iter(0..count as u32), whole), &mut |split, (members, cell)| {
+                let (key, mut lower, mut upper) = (keys[split.column], cell.clone(), cell);
+                let (axis, value) =
+                    (rows.axis(key), rows.table.columns[key].column_type.parse(&split.value));
+                let place = value.map_or(0, |value| axis.place(&Cut::before(value)));
+                (lower[split.column].1, upper[split.column].0) = (place.saturating_sub(1), place);
+                let is_below = |rank: u32| rank == 0 || axis.middle(rank) < place;
+                let (below, rest) =
+                    members.into_iter().partition(|row| is_below(axis.ranks[*row as usize]));
+                ((below, lower), (rest, upper))
+            });
+        let mut arrangement =
+            Arrangement { order: Vec::new(), partitions: Vec::new(), cells: Vec::new() };
+        for (members, cell) in files.into_iter().filter(|(members, _)| !members.is_empty()) {
+            arrangement
+                .partitions
+                .push(arrangement.order.len()..arrangement.order.len() + members.len());
+            arrangement.order.extend(members);
+            arrangement.cells.push(cell);
+        }
+        arrangement
     }
 
     /// Cuts each partition into files of equal rows, and into fewer where rows are short.
@@ -93,7 +131,12 @@ impl Arrangement {
         let is_whole = self.order.len() as f64 >= rows.table_rows();
         let mut cutting = Cutting { pieces: Vec::new(), files: 0.0, distinct_files: 0.0 };
         for (partition, stretch) in self.partitions.iter().enumerate() {
-            let bytes = (stretch.len() as f64 * row_bytes).round() as u64;
+            // A leaf is one file, whatever its size.
+            let bytes = if layout.cuts.is_some() {
+                0
+            } else {
+                (stretch.len() as f64 * row_bytes).round() as u64
+            };
             let distinct = match layout.keys() {
                 [] => 1.0,
                 _ => file_count(bytes.min(group_bytes), file_bytes) as f64,

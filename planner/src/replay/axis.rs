@@ -109,6 +109,23 @@ impl Axis {
         (self.distinct() > 0).then(|| self.value(rank.clamp(1, self.distinct())))
     }
 
+    /// A bin runs from one quantile up to the next, after bin 0 for nulls.
+    pub fn bins(&self) -> usize {
+        self.quantiles.len() + 1
+    }
+
+    pub fn bin_of_rank(&self, rank: u32) -> i16 {
+        self.quantile_ranks.partition_point(|first| *first <= rank) as i16
+    }
+
+    pub fn bin_at(&self, place: u32) -> i16 {
+        self.bin_of_rank(self.edges.partition_point(|edge| *edge <= place).max(1) as u32)
+    }
+
+    pub fn first_of_bin(&self, bin: i16) -> &Value {
+        &self.quantiles[bin as usize - 1]
+    }
+
     /// Each rank's value as `bits` encodes it, after a 0 for null.
     pub fn raw_bits(&self, bits: impl Fn(&Value) -> u64) -> &[u64] {
         let encode = |rank| if rank == 0 { 0 } else { bits(&self.value(rank)) };

@@ -10,6 +10,7 @@ mod cost;
 mod demand;
 mod explain;
 mod file_set;
+mod fitted;
 mod parameters;
 mod probes;
 mod raw_order;

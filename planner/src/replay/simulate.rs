@@ -78,7 +78,10 @@ impl Simulation<'_> {
             .iter()
             .find(|field| field.column == *name)
             .map(|field| field.transform);
+        let cut =
+            self.layout.cuts.as_ref().and(self.layout.columns.iter().position(|key| key == name));
         let role = match transform {
+            _ if let Some(index) = cut => Role::Cut(index),
             Some(Transform::Bucket(_)) | None if self.layout.keys().contains(name) => Role::Key,
             Some(Transform::Bucket(_)) | None => Role::Other,
             Some(_) => Role::Partition,

@@ -104,7 +104,10 @@ impl Rewrite<'_> {
     /// The share of indexes that run-length encoding leaves: a key with few values has long runs.
     fn unrepeated(&self, column: &Column, distinct: f64) -> f64 {
         let keys = self.layout.keys();
-        if !keys.contains(&column.name) || distinct > crate::placement::RANGE_IDS as f64 {
+        if !keys.contains(&column.name)
+            || self.layout.cuts.is_some()
+            || distinct > crate::placement::RANGE_IDS as f64
+        {
             return 1.0;
         }
         let steps = libm::pow(self.rows / self.partitions, 1.0 / keys.len() as f64);

@@ -138,6 +138,24 @@ impl<'a> Replay<'a> {
         Shortlist { rows: rows.min(self.rows.count), probes: self.probes.earlier(probes) }
     }
 
+    /// The template, weight and test of at most `limit` of the earlier reads.
+    pub(super) fn earlier_reads(
+        &self,
+        layout: &Layout,
+        limit: usize,
+    ) -> Vec<(usize, f64, Test<u32>)> {
+        let (context, shares) = (self.context(layout), self.read_shares(&self.shares));
+        let read = |(index, weight): (usize, f64)| {
+            let probe = &self.probes.list[index];
+            (
+                probe.template,
+                weight * shares[probe.column_set],
+                self.placed(&context, index).clone(),
+            )
+        };
+        self.probes.earlier(limit).into_iter().map(read).collect()
+    }
+
     /// What the table's files cost today.
     pub fn current(&self) -> Cost {
         let (built, test) = self.current_files();
@@ -349,6 +367,15 @@ impl<'a> Replay<'a> {
         })
     }
 
+    /// The share of a file that each set of columns costs.
+    fn read_shares(&self, shares: &[f64]) -> Vec<f64> {
+        let share_of = |columns: &Vec<usize>| match self.settings.metric {
+            Metric::Files => shares.iter().sum(),
+            Metric::Columns => columns.iter().map(|column| shares[*column]).sum::<f64>(),
+        };
+        self.probes.column_sets.iter().map(share_of).collect()
+    }
+
     fn every_probe(&self) -> impl Iterator<Item = (usize, f64)> {
         self.probes.list.iter().map(|probe| probe.weight).enumerate()
     }
@@ -360,11 +387,7 @@ impl<'a> Replay<'a> {
         test: &dyn Fn(usize) -> Test<u32>,
     ) -> Cost {
         let whole: f64 = built.shares.iter().sum();
-        let share_of = |columns: &Vec<usize>| match self.settings.metric {
-            Metric::Files => whole,
-            Metric::Columns => columns.iter().map(|column| built.shares[*column]).sum(),
-        };
-        let shares: Vec<f64> = self.probes.column_sets.iter().map(share_of).collect();
+        let shares = self.read_shares(&built.shares);
         let mut templates: Vec<TemplateHits> = Vec::new();
         for (index, weight) in probes {
             let Probe { template, is_held_out, column_set, .. } = self.probes.list[index];

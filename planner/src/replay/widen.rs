@@ -20,6 +20,8 @@ pub enum Role {
     Key,
     /// Partitions are ranges of it.
     Partition,
+    /// A tree cuts it; it is the layout's column of this index.
+    Cut(usize),
     Other,
 }
 
@@ -73,15 +75,13 @@ pub struct Widening<'a> {
 impl Widening<'_> {
     pub fn bounds(&self, axis: &Axis, role: Role) -> Bounds {
         let order = &self.arrangement.order;
-        let limits: Vec<_> = self
-            .arrangement
-            .partitions
-            .iter()
-            .map(|rows| match role {
+        let limits =
+            self.arrangement.partitions.iter().enumerate().map(|(partition, rows)| match role {
                 Role::Partition => sampled_extent(axis, &order[rows.clone()]),
+                Role::Cut(index) => Some(self.arrangement.cells[partition][index]),
                 _ => Some((1, axis.end())),
-            })
-            .collect();
+            });
+        let limits: Vec<_> = limits.collect();
         let files: Vec<_> = self
             .pieces
             .iter()
@@ -93,7 +93,7 @@ impl Widening<'_> {
             .map(|(file, piece)| ends(axis, file, limits[piece.partition]?, role))
             .collect();
         let tails = [0, 1].map(|side| match role {
-            Role::Other => self.tail(ends.iter().flatten().map(|ends| &ends[side])),
+            Role::Other | Role::Cut(_) => self.tail(ends.iter().flatten().map(|ends| &ends[side])),
             _ => 0.0,
         });
 

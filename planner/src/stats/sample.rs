@@ -66,6 +66,7 @@ impl SampleColumn {
             && quantile_ranks.is_sorted_by(|a, b| a < b)
             && quantile_ranks.first().is_none_or(|first| *first == 1)
             && greatest <= rows
+            && quantiles.len() <= 2 * QUANTILES
             && ranks.iter().max().copied().unwrap_or(0) == greatest;
         is_sound.then_some(Ranked { ranks, quantiles, quantile_ranks })
     }
