@@ -8,6 +8,7 @@ mod fitting;
 pub mod frontier;
 pub mod graph;
 pub mod layout;
+pub mod link;
 pub mod name;
 pub mod paper;
 pub mod placement;

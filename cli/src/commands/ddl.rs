@@ -10,7 +10,7 @@ use crate::plan_file::read_plan;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A plan, as `lakeplan plan -o` or the page writes it
+    /// A plan, as `lakeplan plan -o` or the page writes it, or a link
     plan: String,
     #[arg(long, value_enum, default_value_t)]
     format: Format,

@@ -42,6 +42,11 @@ pub enum Refusal {
     NeedsApply,
     #[error("this move replaces the table. To allow that, plan again with --allow-replace")]
     ReplaceNotAllowed,
+    #[error(
+        "this move needs the table's comments, properties or partition values, which a link \
+         leaves out. Ask for plan.json"
+    )]
+    NeedsPlanFile,
     #[error("its partitions or keys decide what an overwrite replaces, so they must stay")]
     DynamicOverwrite,
 
@@ -59,6 +64,9 @@ pub enum Refusal {
 pub fn steps(table: &Table, layout: &Layout, settings: &Settings) -> Result<Vec<Step>, Refusal> {
     let change = Change { table, layout, settings };
     change.check()?;
+    if table.abridged.is_some() && (change.replaces_table() || layout.from_partition.is_some()) {
+        return Err(Refusal::NeedsPlanFile);
+    }
     match (settings.engine, table.format) {
         (Engine::Duckdb, _) => Err(Refusal::NeedsApply),
         (Engine::Trino | Engine::Athena, _) => trino::steps(&change),

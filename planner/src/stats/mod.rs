@@ -7,7 +7,7 @@ mod table;
 
 pub use json::StatisticsError;
 pub use sample::{Ranked, Sample, SampleBuilder, SampleColumn, sample_rows_among, sample_rows_for};
-pub use table::{Column, Encoding, FileColumn, Files, Format, Level, Table, Writes};
+pub use table::{Abridged, Column, Encoding, FileColumn, Files, Format, Level, Table, Writes};
 
 use crate::Name;
 

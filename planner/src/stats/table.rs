@@ -47,6 +47,20 @@ pub struct Table {
     pub files: Option<Files>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sample: Option<Sample>,
+    /// Set on a table that came through a link, which leaves out its id, location, comments,
+    /// properties and most of its columns.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub abridged: Option<Abridged>,
+}
+
+/// What a link keeps of a table's identity.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Abridged {
+    /// Checksums of the id, where it is known, and of the schema.
+    Fingerprint { id: Option<u32>, schema: u32 },
+    /// Nothing, not even its name.
+    Disguised,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -159,6 +173,20 @@ impl Table {
 
     pub fn has_feature(&self, feature: &str) -> bool {
         self.features.iter().any(|known| known == feature)
+    }
+
+    /// Enough to tell later whether a table is still this one, with this schema.
+    pub fn fingerprint(&self) -> Abridged {
+        let checksum = |text: &str| {
+            let mut crc = flate2::Crc::new();
+            crc.update(text.as_bytes());
+            crc.sum()
+        };
+        let column = |column: &Column| format!("{} {}\n", column.name, column.column_type);
+        self.abridged.unwrap_or_else(|| Abridged::Fingerprint {
+            id: self.id.as_deref().map(checksum),
+            schema: checksum(&self.columns.iter().map(column).collect::<String>()),
+        })
     }
 
     /// The table's identity, schema and settings, with none of its values.
