@@ -3,6 +3,7 @@
 pub mod calendar;
 mod candidates;
 pub mod ddl;
+pub mod drift;
 pub mod engine;
 mod fitting;
 pub mod frontier;
