@@ -122,7 +122,8 @@ fn usage(workload: &Workload) -> BTreeMap<[TableColumn; 2], Usage> {
     usage
 }
 
-fn distinct_joins(query: &Query) -> BTreeSet<[TableColumn; 2]> {
+/// A query's joins between base columns, each once.
+pub fn distinct_joins(query: &Query) -> BTreeSet<[TableColumn; 2]> {
     let end = |end: &ScanColumn| {
         let table = query.scans.get(end.scan)?.table.clone();
         Some(TableColumn { table, column: end.column.clone() })

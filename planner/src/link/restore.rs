@@ -4,7 +4,6 @@
 use super::shared::*;
 use crate::graph::{JoinEdge, TableColumn};
 use crate::layout::PartitionField;
-use crate::placement::MAX_KEYS;
 use crate::plan::{Action, Baseline, Plan, PricedLayout, TablePlan, VERSION};
 use crate::stats::{Column, Table, Writes};
 use crate::workload::Coverage;
@@ -150,7 +149,7 @@ fn table(shared: &SharedTable) -> Option<TablePlan> {
 fn option(shared: &SharedOption, table: &SharedTable) -> Option<PricedLayout> {
     let npv = i64::try_from(shared.npv_bytes.bytes()).unwrap_or(i64::MAX);
     Some(PricedLayout {
-        layout: layout(&shared.layout, table).filter(|layout| layout.keys().len() <= MAX_KEYS)?,
+        layout: layout(&shared.layout, table).filter(Layout::is_well_formed)?,
         scan_bytes: shared.scan_bytes.bytes(),
         scan_bytes_range: shared.scan_bytes_range.map(Size::bytes),
         rewrite_bytes: shared.rewrite_bytes.bytes(),
@@ -181,6 +180,7 @@ fn layout(shared: &SharedLayout, table: &SharedTable) -> Option<Layout> {
             None => None,
         },
         from_partition: shared.recent_partitions_only.then(String::new),
+        cuts: None,
     })
 }
 
