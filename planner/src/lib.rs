@@ -10,6 +10,7 @@ pub mod frontier;
 pub mod graph;
 pub mod layout;
 pub mod link;
+pub mod log;
 pub mod name;
 pub mod paper;
 pub mod placement;
@@ -17,6 +18,8 @@ pub mod plan;
 pub mod predicate;
 pub mod replay;
 pub mod settings;
+pub mod schema_text;
+mod sql;
 pub mod stats;
 pub mod synthetic;
 #[cfg(test)]

@@ -1,0 +1,103 @@
+//! Reads query logs as they are exported, and keeps a bounded, fair sample of each template.
+//!
+//! A [`Log`] holds text and counts. It parses nothing until [`Log::resolve`], so one log can be
+//! resolved against other statistics, merged with another, cut to a range of days, or saved.
+
+mod csv;
+mod fields;
+mod intake;
+mod json;
+mod resolve;
+mod sample;
+mod script;
+pub(crate) mod source;
+mod spelling;
+
+use std::collections::BTreeMap;
+use std::io::{self, BufRead};
+use std::ops::RangeBounds;
+
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+
+use self::intake::Intake;
+use self::sample::Days;
+pub use self::source::is_ignored;
+use crate::stats::View;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Log {
+    days: Days,
+    /// The views that the log itself creates, by their names in lower case.
+    views: BTreeMap<String, View>,
+    /// The runs with an id that were read, so that overlapping exports count each once.
+    #[serde(skip)]
+    seen: FxHashSet<u64>,
+}
+
+/// What to assume where the log does not say.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Defaults {
+    pub catalog: Option<String>,
+    pub schema: Option<String>,
+    /// What `current_date` means in a query with no time, in microseconds since 1970.
+    pub now: Option<i64>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{file}: {problem}")]
+pub struct LogError {
+    pub file: String,
+    pub problem: Problem,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Problem {
+    #[error("{0}")]
+    Unreadable(#[from] io::Error),
+    #[error("it is {0}; {1}")]
+    Binary(&'static str, &'static str),
+    #[error("it is empty; a log needs at least one query")]
+    Empty,
+    #[error("it holds no queries; give SQL statements, JSON or CSV with a `sql` field, a query history export or a Spark event log")]
+    Unrecognised,
+    #[error("it holds table statistics, not queries; give it as the statistics")]
+    Statistics,
+    #[error("{place}: {what}")]
+    Record { place: String, what: String },
+}
+
+impl Log {
+    /// Adds one file, in any format, compressed or not. After an error the log is as it was.
+    ///
+    /// The input is read as a stream. To show progress or to cancel, pass a reader that counts
+    /// its bytes or returns an error.
+    pub fn read(&mut self, name: &str, input: impl BufRead) -> Result<(), LogError> {
+        let read = Intake::new(name, self).read(Box::new(input));
+        self.merge(read.map_err(|problem| LogError { file: name.to_owned(), problem })?);
+        Ok(())
+    }
+
+    pub fn merge(&mut self, other: Log) {
+        self.days.merge(other.days);
+        self.views.extend(other.views);
+        self.seen.extend(other.seen);
+    }
+
+    /// The runs on the given days since 1970. Runs with no time are on no day.
+    pub fn between(&self, days: impl RangeBounds<i64>) -> Log {
+        Log { days: self.days.between(days), views: self.views.clone(), ..Log::default() }
+    }
+
+    /// The first and last day with a run, where the log has times.
+    pub fn dates(&self) -> Option<(i64, i64)> {
+        self.days.dates()
+    }
+
+    /// All the runs read, those left out too.
+    pub fn total(&self) -> u64 {
+        self.days.total()
+    }
+}
