@@ -1,6 +1,7 @@
 //! The `lakeplan` binary: arguments and printing only.
 
 mod commands;
+mod inputs;
 mod options;
 mod output;
 mod plan_file;

@@ -7,11 +7,11 @@ use super::sample::{Arrival, Dropped, Run, UNDATED};
 use super::source::{self, Stream};
 use super::spelling::{self, DateOrder, TimeError};
 use super::{Log, Problem, csv, json, script};
+use crate::Name;
 use crate::sql::text::{self, Purpose};
 use crate::sql::{MAX_STATEMENT_BYTES, Namespace, SqlError};
 use crate::stats::View;
 use crate::workload::{Logged, Mean};
-use crate::Name;
 
 pub const UNFINISHED: &str = "not finished";
 /// Records wait this long for a date that shows whether the day or the month comes first.
@@ -67,7 +67,8 @@ impl<'a> Intake<'a> {
 
     pub fn read(mut self, input: Stream) -> Result<Log, Problem> {
         let (head, text) = source::open(input)?;
-        let is_sql = !matches!(text::purpose(&head), Purpose::Unknown) || self.name.to_lowercase().ends_with(".sql");
+        let is_sql = !matches!(text::purpose(&head), Purpose::Unknown)
+            || self.name.to_lowercase().ends_with(".sql");
         if head.trim().is_empty() && head.len() < 4096 {
             return Err(Problem::Empty);
         } else if json::starts(&head) {
@@ -94,14 +95,18 @@ impl<'a> Intake<'a> {
     pub fn damaged(&mut self, what: String) {
         let problem = self.problem(what);
         let example = format!("{}: {problem}", self.name);
-        self.log.days.day(UNDATED).drop_runs("damaged record", Dropped { count: 1, example, is_loss: true, bytes: 0.0 });
+        self.log
+            .days
+            .day(UNDATED)
+            .drop_runs("damaged record", Dropped { count: 1, example, is_loss: true, bytes: 0.0 });
         self.first_damage.get_or_insert(problem);
     }
 
     pub fn drop_run(&mut self, reason: &str, is_loss: bool, example: &str, facts: Facts) {
         self.is_recognised = true;
         let day = self.log.days.day(facts.day());
-        let example = if day.dropped.contains_key(reason) { String::new() } else { excerpt(example) };
+        let example =
+            if day.dropped.contains_key(reason) { String::new() } else { excerpt(example) };
         let bytes = facts.logged.bytes().unwrap_or(0.0) * facts.count as f64;
         day.drop_runs(reason, Dropped { count: facts.count, example, is_loss, bytes });
     }
@@ -117,7 +122,9 @@ impl<'a> Intake<'a> {
             Err(TimeError::Ambiguous) => self.undecided.push((self.line, fields.into_owned())),
             Err(TimeError::Unreadable) => {
                 let written = excerpt(written.unwrap_or_default());
-                self.damaged(format!("`{written}` is not a time; write it like 2026-11-02T09:30:00Z"));
+                self.damaged(format!(
+                    "`{written}` is not a time; write it like 2026-11-02T09:30:00Z"
+                ));
             }
         }
         self.settle_dates(self.undecided.len() > MAX_UNDECIDED)
@@ -134,7 +141,9 @@ impl<'a> Intake<'a> {
             self.line = current;
         } else if must {
             let written = first.get(Field::Time).unwrap_or_default();
-            let what = format!("the date `{written}` is ambiguous: its day or its month may come first; write dates like 2026-11-02");
+            let what = format!(
+                "the date `{written}` is ambiguous: its day or its month may come first; write dates like 2026-11-02"
+            );
             return Err(Problem::Record { place: format!("line {line}"), what });
         }
         Ok(())
@@ -142,7 +151,8 @@ impl<'a> Intake<'a> {
 
     fn timed_record(&mut self, fields: &Fields, time: Option<i64>) {
         let Some(sql) = fields.get(Field::Sql) else {
-            return self.damaged("this record has no `sql` field; write {\"sql\": \"SELECT ...\"}".into());
+            return self
+                .damaged("this record has no `sql` field; write {\"sql\": \"SELECT ...\"}".into());
         };
         let facts = match facts(fields, time) {
             Ok(facts) => facts,
@@ -156,7 +166,8 @@ impl<'a> Intake<'a> {
         {
             return self.drop_run("listed twice", false, sql, facts);
         }
-        let sql = text::executed(sql, fields.get(Field::Prepared)).map_or(Cow::from(sql), Cow::from);
+        let sql =
+            text::executed(sql, fields.get(Field::Prepared)).map_or(Cow::from(sql), Cow::from);
         let sql = fields.bind_parameters(&sql).map_or(sql, Cow::from);
         self.statement(&sql, [fields.get(Field::Catalog), fields.get(Field::Schema)], facts);
     }
@@ -166,20 +177,36 @@ impl<'a> Intake<'a> {
     }
 
     /// Returns the statement's purpose.
-    pub fn statement(&mut self, sql: &str, [catalog, schema]: [Option<&str>; 2], facts: Facts) -> Purpose {
+    pub fn statement(
+        &mut self,
+        sql: &str,
+        [catalog, schema]: [Option<&str>; 2],
+        facts: Facts,
+    ) -> Purpose {
         let purpose = text::purpose(sql);
         match &purpose {
-            _ if sql.len() > MAX_STATEMENT_BYTES => self.drop_run(&SqlError::TooLong.to_string(), true, sql, facts),
+            _ if sql.len() > MAX_STATEMENT_BYTES => {
+                self.drop_run(&SqlError::TooLong.to_string(), true, sql, facts)
+            }
             Purpose::Empty => self.drop_run("no SQL text in the log", true, sql, facts),
-            Purpose::Unknown if sql.starts_with("<REDACTED") => self.drop_run("no SQL text in the log", true, sql, facts),
-            Purpose::Read | Purpose::Unknown => self.run(sql, text::shape(sql), [catalog, schema], facts),
+            Purpose::Unknown if sql.starts_with("<REDACTED") => {
+                self.drop_run("no SQL text in the log", true, sql, facts)
+            }
+            Purpose::Read | Purpose::Unknown => {
+                self.run(sql, text::shape(sql), [catalog, schema], facts)
+            }
             Purpose::DefineView(name) => {
                 let schema = schema.filter(|_| name.parts().len() == 1);
-                let name = Name::new(schema.into_iter().chain(name.parts().iter().map(String::as_str)));
-                self.log.views.insert(name.to_string().to_lowercase(), View { name, sql: sql.to_owned() });
+                let name =
+                    Name::new(schema.into_iter().chain(name.parts().iter().map(String::as_str)));
+                self.log
+                    .views
+                    .insert(name.to_string().to_lowercase(), View { name, sql: sql.to_owned() });
                 self.drop_run(&SqlError::NoTable.to_string(), false, sql, facts);
             }
-            Purpose::Use { .. } | Purpose::Utility => self.drop_run(&SqlError::NoTable.to_string(), false, sql, facts),
+            Purpose::Use { .. } | Purpose::Utility => {
+                self.drop_run(&SqlError::NoTable.to_string(), false, sql, facts)
+            }
         }
         purpose
     }
@@ -190,22 +217,47 @@ impl<'a> Intake<'a> {
         let hash = namespace.into_iter().flatten().fold(text::hash_text(0, text), text::hash_text);
         let run = || {
             let [catalog, schema] = namespace.map(|part| part.map(str::to_owned));
-            Run { hash, weight, text: text.to_owned(), namespace: Namespace { catalog, schema }, time }
+            Run {
+                hash,
+                weight,
+                text: text.to_owned(),
+                namespace: Namespace { catalog, schema },
+                time,
+            }
         };
         if weight > 0 {
-            self.log.days.add(Arrival { day: facts.day(), template, hash, weight, duration_ms, logged, run });
+            self.log.days.add(Arrival {
+                day: facts.day(),
+                template,
+                hash,
+                weight,
+                duration_ms,
+                logged,
+                run,
+            });
         }
     }
 }
 
 fn facts(fields: &Fields, time: Option<i64>) -> Result<Facts, String> {
     let count = fields.get(Field::Count).map_or(Ok(1), |text| {
-        let count = spelling::number(text, true).filter(|count| *count <= MAX_COUNT && count.fract() == 0.0);
-        count.map(|count| count as u64).ok_or_else(|| format!("the count `{}` is not a whole number of runs", excerpt(text)))
+        let count = spelling::number(text, true)
+            .filter(|count| *count <= MAX_COUNT && count.fract() == 0.0);
+        count
+            .map(|count| count as u64)
+            .ok_or_else(|| format!("the count `{}` is not a whole number of runs", excerpt(text)))
     })?;
-    let figure = |field| Mean::of(fields.get(field).and_then(|text| spelling::number(text, true)), count);
+    let figure =
+        |field| Mean::of(fields.get(field).and_then(|text| spelling::number(text, true)), count);
     let duration = |field, unit| spelling::duration_ms(fields.get(field)?, unit);
-    let duration_ms = Mean::of(duration(Field::Milliseconds, 1.0).or_else(|| duration(Field::Seconds, 1e3)), count);
-    let logged = Logged { file_bytes: figure(Field::FileBytes), read_bytes: figure(Field::ReadBytes), files: figure(Field::Files) };
+    let duration_ms = Mean::of(
+        duration(Field::Milliseconds, 1.0).or_else(|| duration(Field::Seconds, 1e3)),
+        count,
+    );
+    let logged = Logged {
+        file_bytes: figure(Field::FileBytes),
+        read_bytes: figure(Field::ReadBytes),
+        files: figure(Field::Files),
+    };
     Ok(Facts { time, count, duration_ms, logged })
 }

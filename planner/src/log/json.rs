@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::fmt;
 use std::io::{BufRead, Read};
 
-use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde::Deserialize;
+use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::Problem;
@@ -20,13 +20,19 @@ const MAX_NESTING: usize = 4;
 
 pub fn starts(text: &str) -> bool {
     let mut marks = text.chars().filter(|character| !character.is_whitespace());
-    matches!((marks.next(), marks.next()), (Some('{'), Some('"' | '}' | '\'')) | (Some('['), Some('{' | ']' | '"')))
+    matches!(
+        (marks.next(), marks.next()),
+        (Some('{'), Some('"' | '}' | '\'')) | (Some('['), Some('{' | ']' | '"'))
+    )
 }
 
 pub fn read(head: &str, input: Stream, intake: &mut Intake) -> Result<(), Problem> {
     let mut lines = head.lines().map(str::trim).filter(|line| !line.is_empty());
     let (first, second) = (lines.next().unwrap_or_default(), lines.next());
-    match first.starts_with('{') && second.is_some_and(|line| line.starts_with('{')) && !first.ends_with('[') {
+    match first.starts_with('{')
+        && second.is_some_and(|line| line.starts_with('{'))
+        && !first.ends_with('[')
+    {
         true => read_lines(input, intake),
         false => read_values(input, intake),
     }
@@ -88,13 +94,19 @@ fn read_values(mut input: Stream, intake: &mut Intake) -> Result<(), Problem> {
         if bytes.is_empty() {
             return take(&record, intake);
         }
-        let gap = if record.is_empty() { memchr::memchr2(b'{', b'"', bytes).unwrap_or(bytes.len()) } else { 0 };
+        let gap = if record.is_empty() {
+            memchr::memchr2(b'{', b'"', bytes).unwrap_or(bytes.len())
+        } else {
+            0
+        };
         let end = if gap > 0 { None } else { scanner.value_end(bytes) };
         let used = if gap > 0 { gap } else { end.unwrap_or(bytes.len()) };
         if record.is_empty() {
             intake.line = line;
         }
-        record.extend_from_slice(&bytes[gap..used][..(used - gap).min(MAX_RECORD_BYTES - record.len())]);
+        record.extend_from_slice(
+            &bytes[gap..used][..(used - gap).min(MAX_RECORD_BYTES - record.len())],
+        );
         line += memchr::memchr_iter(b'\n', &bytes[..used]).count() as u64;
         input.consume(used);
         if end.is_some() {
@@ -109,7 +121,8 @@ fn take(bytes: &[u8], intake: &mut Intake) -> Result<(), Problem> {
         intake.too_long(&String::from_utf8_lossy(&bytes[..1024]));
         return Ok(());
     }
-    let text = std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::from);
+    let text =
+        std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::from);
     match text.trim().trim_start_matches('\u{feff}').trim_end_matches(',') {
         "" => Ok(()),
         record => take_record(record, intake, 0),
@@ -126,7 +139,10 @@ fn take_record(json: &str, intake: &mut Intake, depth: usize) -> Result<(), Prob
         intake.line += error.line().saturating_sub(1) as u64;
         let message = error.to_string();
         let what = message.split(" at line ").next().unwrap_or_default();
-        intake.damaged(format!("not valid JSON at column {} ({what}); fix or remove it", error.column()));
+        intake.damaged(format!(
+            "not valid JSON at column {} ({what}); fix or remove it",
+            error.column()
+        ));
         return Ok(());
     }
     if record.fields.get(Field::Sql).is_some() {
@@ -195,7 +211,8 @@ impl<'a> Visitor<'a> for &mut Record<'a> {
     fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<(), M::Error> {
         while let Some(Text(key)) = map.next_key()? {
             if let Some(field) = Field::named(&key) {
-                self.add(field, map.next_value::<&RawValue>()?.get()).map_err(serde::de::Error::custom)?;
+                self.add(field, map.next_value::<&RawValue>()?.get())
+                    .map_err(serde::de::Error::custom)?;
             } else {
                 map.next_value::<IgnoredAny>()?;
                 self.is_page |= key == "has_next_page";

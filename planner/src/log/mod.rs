@@ -61,7 +61,9 @@ pub enum Problem {
     Binary(&'static str, &'static str),
     #[error("it is empty; a log needs at least one query")]
     Empty,
-    #[error("it holds no queries; give SQL statements, JSON or CSV with a `sql` field, a query history export or a Spark event log")]
+    #[error(
+        "it holds no queries; give SQL statements, JSON or CSV with a `sql` field, a query history export or a Spark event log"
+    )]
     Unrecognised,
     #[error("it holds table statistics, not queries; give it as the statistics")]
     Statistics,

@@ -39,7 +39,9 @@ impl Log {
         let mut resolver = Resolver { catalog, defaults, templates, skipped, partial, coverage };
         for (date, day) in &self.days.days {
             for (reason, runs) in &day.dropped {
-                resolver.skip(reason, runs.count, runs.is_loss.then_some(runs.bytes), || runs.example.clone());
+                resolver.skip(reason, runs.count, runs.is_loss.then_some(runs.bytes), || {
+                    runs.example.clone()
+                });
             }
             for (template, cell) in &day.cells {
                 resolver.cell(*template, Some(*date).filter(|date| *date != UNDATED), cell);
@@ -51,11 +53,19 @@ impl Log {
 
 impl Resolver<'_> {
     /// `lost_bytes` is `None` for runs that had nothing to teach.
-    fn skip(&mut self, reason: &str, count: u64, lost_bytes: Option<f64>, example: impl FnOnce() -> String) {
+    fn skip(
+        &mut self,
+        reason: &str,
+        count: u64,
+        lost_bytes: Option<f64>,
+        example: impl FnOnce() -> String,
+    ) {
         self.skipped.add(reason, count, example);
         self.coverage.total += count;
         match lost_bytes {
-            Some(bytes) => self.coverage.logged_bytes = self.coverage.logged_bytes.saturating_add(bytes as u64),
+            Some(bytes) => {
+                self.coverage.logged_bytes = self.coverage.logged_bytes.saturating_add(bytes as u64)
+            }
             None => self.coverage.left_out += count,
         }
     }
@@ -65,11 +75,20 @@ impl Resolver<'_> {
             catalog: run.namespace.catalog.clone().or_else(|| self.defaults.catalog.clone()),
             schema: run.namespace.schema.clone().or_else(|| self.defaults.schema.clone()),
         };
-        sql::understand(&run.text, &namespace, Context { catalog: self.catalog, now: run.time.or(self.defaults.now) })
+        sql::understand(
+            &run.text,
+            &namespace,
+            Context { catalog: self.catalog, now: run.time.or(self.defaults.now) },
+        )
     }
 
     fn cell(&mut self, id: u64, date: Option<i64>, cell: &Cell) {
-        let mut day = Day { date, duration_ms: cell.duration_ms.get(), logged: cell.logged, ..Day::default() };
+        let mut day = Day {
+            date,
+            duration_ms: cell.duration_ms.get(),
+            logged: cell.logged,
+            ..Day::default()
+        };
         let bytes_of = |count: u64| cell.logged.bytes().unwrap_or(0.0) * count as f64;
         let mut runs: Vec<_> = cell.runs().collect();
         runs.sort_by_key(|run| run.time);
@@ -77,7 +96,9 @@ impl Resolver<'_> {
         for run in runs {
             match self.understand(run) {
                 Ok(Understood { query, untraced }) => {
-                    untraced.iter().for_each(|why| self.partial.add(why, run.weight, || excerpt(&run.text)));
+                    untraced
+                        .iter()
+                        .for_each(|why| self.partial.add(why, run.weight, || excerpt(&run.text)));
                     day.count += run.weight;
                     day.samples.push(Query { weight: run.weight as f64, ..query });
                     shown.get_or_insert(run);
@@ -85,7 +106,9 @@ impl Resolver<'_> {
                 Err(error) => {
                     let lost_bytes = (error != SqlError::NoTable).then(|| bytes_of(run.weight));
                     self.skip(&error.to_string(), run.weight, lost_bytes, || match &error {
-                        SqlError::Syntax(why) => format!("{} -- {}", excerpt(&run.text), excerpt(why)),
+                        SqlError::Syntax(why) => {
+                            format!("{} -- {}", excerpt(&run.text), excerpt(why))
+                        }
                         _ => excerpt(&run.text),
                     });
                 }
@@ -94,7 +117,8 @@ impl Resolver<'_> {
         let Some(shown) = shown else { return };
         self.coverage.total += day.count;
         self.coverage.understood += day.count;
-        self.coverage.understood_bytes = self.coverage.understood_bytes.saturating_add(bytes_of(day.count) as u64);
+        self.coverage.understood_bytes =
+            self.coverage.understood_bytes.saturating_add(bytes_of(day.count) as u64);
         let template = self.templates.entry(id).or_insert_with(|| {
             let sql = shown.text[..shown.text.floor_char_boundary(SHOWN_BYTES)].to_owned();
             Template { id: format!("{id:016x}"), sql, days: Vec::new() }
@@ -105,9 +129,13 @@ impl Resolver<'_> {
     fn finish(self) -> Workload {
         let mut templates: Vec<_> = self.templates.into_values().collect();
         templates.sort_by_cached_key(|template| std::cmp::Reverse(template.count()));
-        let logged_bytes = self.coverage.logged_bytes.saturating_add(self.coverage.understood_bytes);
+        let logged_bytes =
+            self.coverage.logged_bytes.saturating_add(self.coverage.understood_bytes);
         let (skipped, partial) = (self.skipped.into_list(), self.partial.into_list());
-        Workload { templates, coverage: Coverage { skipped, partial, logged_bytes, ..self.coverage } }
+        Workload {
+            templates,
+            coverage: Coverage { skipped, partial, logged_bytes, ..self.coverage },
+        }
     }
 }
 
@@ -116,13 +144,19 @@ impl Tallies {
     const MAX_REASONS: usize = 100;
 
     fn add(&mut self, reason: &str, count: u64, example: impl FnOnce() -> String) {
-        let is_listed = self.0.len() < Self::MAX_REASONS || !reason.contains('`') || self.0.contains_key(reason);
+        let is_listed = self.0.len() < Self::MAX_REASONS
+            || !reason.contains('`')
+            || self.0.contains_key(reason);
         let reason = if is_listed { reason } else { "other names that are ambiguous or unknown" };
         self.0.entry(reason.to_owned()).or_insert_with(|| (0, example())).0 += count;
     }
 
     fn into_list(self) -> Vec<Skipped> {
-        let mut list: Vec<_> = self.0.into_iter().map(|(reason, (count, example))| Skipped { reason, count, example }).collect();
+        let mut list: Vec<_> = self
+            .0
+            .into_iter()
+            .map(|(reason, (count, example))| Skipped { reason, count, example })
+            .collect();
         list.sort_by_key(|skipped| std::cmp::Reverse(skipped.count));
         list
     }

@@ -92,7 +92,8 @@ pub struct Arrival<F> {
 
 /// Whether the second of two things survives their folding.
 fn second_survives(seed: u64, first_weight: u64, second_weight: u64) -> bool {
-    mix(mix(seed, first_weight), second_weight) % (first_weight + second_weight).max(1) < second_weight
+    mix(mix(seed, first_weight), second_weight) % (first_weight + second_weight).max(1)
+        < second_weight
 }
 
 impl Cell {
@@ -102,7 +103,11 @@ impl Cell {
     }
 
     fn size(&self) -> Size {
-        Size { cells: 1, runs: self.runs().count(), bytes: self.runs().map(|run| run.text.len()).sum() }
+        Size {
+            cells: 1,
+            runs: self.runs().count(),
+            bytes: self.runs().map(|run| run.text.len()).sum(),
+        }
     }
 
     /// Returns the bytes of a run that was added to those kept.
@@ -115,7 +120,9 @@ impl Cell {
         let open = self.open.take();
         let is_new = open.is_none();
         let run = match open {
-            Some(open) if !second_survives(hash ^ self.count, open.weight, weight) => Run { weight: open.weight + weight, ..open },
+            Some(open) if !second_survives(hash ^ self.count, open.weight, weight) => {
+                Run { weight: open.weight + weight, ..open }
+            }
             open => Run { weight: open.map_or(0, |open| open.weight) + weight, ..run() },
         };
         let bytes = run.text.len();
@@ -154,7 +161,11 @@ impl Cell {
         self.duration_ms.add(other.duration_ms);
         self.logged.add(other.logged);
         self.stride = self.stride.max(other.stride);
-        other.kept.into_iter().chain(other.open).for_each(|run| _ = self.add(run.hash, run.weight, || run));
+        other
+            .kept
+            .into_iter()
+            .chain(other.open)
+            .for_each(|run| _ = self.add(run.hash, run.weight, || run));
     }
 }
 
@@ -170,7 +181,8 @@ impl Day {
 
     /// Folds the rarer half of the templates in pairs. Each has one run by now.
     fn fold_rare_templates(&mut self) {
-        let mut rare: Vec<_> = self.cells.iter().map(|(template, cell)| (cell.count, *template)).collect();
+        let mut rare: Vec<_> =
+            self.cells.iter().map(|(template, cell)| (cell.count, *template)).collect();
         rare.sort_unstable();
         rare.truncate((rare.len() / 2).max(2));
         for &[(first_count, first), (second_count, second)] in rare.as_chunks().0 {
@@ -181,7 +193,10 @@ impl Day {
             self.cells.remove(&loser);
             if let Some(cell) = self.cells.get_mut(&winner) {
                 cell.count = first_count + second_count;
-                cell.kept.iter_mut().chain(&mut cell.open).for_each(|run| run.weight = first_count + second_count);
+                cell.kept
+                    .iter_mut()
+                    .chain(&mut cell.open)
+                    .for_each(|run| run.weight = first_count + second_count);
             }
         }
     }
@@ -199,7 +214,8 @@ impl Days {
     }
 
     pub fn add(&mut self, arrival: Arrival<impl FnOnce() -> Run>) {
-        let cell = self.days.entry(arrival.day).or_default().cells.entry(arrival.template).or_default();
+        let cell =
+            self.days.entry(arrival.day).or_default().cells.entry(arrival.template).or_default();
         self.size.cells += usize::from(cell.count == 0);
         cell.duration_ms.add(arrival.duration_ms);
         cell.logged.add(arrival.logged);
@@ -235,7 +251,10 @@ impl Days {
 
     pub fn between(&self, range: impl RangeBounds<i64>) -> Days {
         let chosen = self.days.iter().filter(|(date, _)| **date != UNDATED && range.contains(date));
-        let mut days = Days { days: chosen.map(|(date, day)| (*date, day.clone())).collect(), ..Days::default() };
+        let mut days = Days {
+            days: chosen.map(|(date, day)| (*date, day.clone())).collect(),
+            ..Days::default()
+        };
         days.measure();
         days
     }
@@ -246,7 +265,8 @@ impl Days {
     }
 
     pub fn total(&self) -> u64 {
-        let dropped = self.days.values().flat_map(|day| day.dropped.values()).map(|runs| runs.count);
+        let dropped =
+            self.days.values().flat_map(|day| day.dropped.values()).map(|runs| runs.count);
         self.cells().map(|cell| cell.count).chain(dropped).sum()
     }
 

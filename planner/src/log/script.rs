@@ -38,7 +38,9 @@ pub fn read(mut input: Stream, intake: &mut Intake) -> Result<(), Problem> {
             return Ok(());
         }
         // What is left past the limit can only be comments.
-        pending.drain(..if pending.len() - done > 2 * MAX_STATEMENT_BYTES { pending.len() } else { done });
+        pending.drain(
+            ..if pending.len() - done > 2 * MAX_STATEMENT_BYTES { pending.len() } else { done },
+        );
     }
 }
 

@@ -30,7 +30,9 @@ pub fn is_ignored(path: &str) -> bool {
     let name = path.rsplit(['/', '\\']).next().unwrap_or(path).to_lowercase();
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
     path.split(['/', '\\']).any(|part| part.starts_with('.') && !part.trim_matches('.').is_empty())
-        || ["appstatus_", "_success", "_started", "_committed", "readme", "license"].iter().any(|p| name.starts_with(p))
+        || ["appstatus_", "_success", "_started", "_committed", "readme", "license"]
+            .iter()
+            .any(|p| name.starts_with(p))
         || ["crc", "md", "yml", "yaml", "py", "sh", "tmp"].contains(&extension)
 }
 
@@ -48,15 +50,20 @@ fn buffered<'a>(input: impl Read + 'a) -> Stream<'a> {
 /// The start of the text, and all of it as UTF-8.
 pub fn open(input: Stream) -> Result<(String, Stream), Problem> {
     let (magic, input) = peek(input, 8)?;
-    if let Some((_, what, way_out)) = BINARY_FORMATS.iter().find(|(start, ..)| magic.starts_with(start)) {
+    if let Some((_, what, way_out)) =
+        BINARY_FORMATS.iter().find(|(start, ..)| magic.starts_with(start))
+    {
         return Err(Problem::Binary(what, way_out));
     }
     let unpacked: Box<dyn Read> = match magic[..] {
         [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(input)),
-        [0x28, 0xb5, 0x2f, 0xfd, ..] => Box::new(ZstdFrames { input, decoder: FrameDecoder::new(), is_cut: false }),
+        [0x28, 0xb5, 0x2f, 0xfd, ..] => {
+            Box::new(ZstdFrames { input, decoder: FrameDecoder::new(), is_cut: false })
+        }
         _ => Box::new(input),
     };
-    let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(unpacked);
+    let decoded =
+        DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(unpacked);
     let (head, text) = peek(buffered(decoded), HEAD_BYTES)?;
     Ok((String::from_utf8_lossy(&head).into_owned(), text))
 }
@@ -76,12 +83,18 @@ impl Read for ZstdFrames<'_> {
             }
             let step = match self.decoder.is_finished() {
                 true => self.decoder.reset(&mut self.input),
-                false => self.decoder.decode_blocks(&mut self.input, BlockDecodingStrategy::UptoBytes(BUFFER_BYTES)).map(drop),
+                false => self
+                    .decoder
+                    .decode_blocks(&mut self.input, BlockDecodingStrategy::UptoBytes(BUFFER_BYTES))
+                    .map(drop),
             };
             if let Err(error) = step {
                 self.is_cut = self.input.fill_buf()?.is_empty();
                 if !self.is_cut {
-                    return Err(io::Error::new(ErrorKind::InvalidData, format!("damaged zstd data ({error}); copy the file again")));
+                    return Err(io::Error::new(
+                        ErrorKind::InvalidData,
+                        format!("damaged zstd data ({error}); copy the file again"),
+                    ));
                 }
             }
         }

@@ -68,11 +68,16 @@ fn from_number(text: &str) -> Option<i64> {
 
 /// `2 Nov 2026 09:30`, `02-Nov-26`, `Monday, November 2, 2026 9:30 AM`.
 fn with_month_name(text: &str) -> Option<i64> {
-    let clock_start = text.find(':').map_or(text.len(), |colon| text[..colon].rfind(' ').unwrap_or(0));
-    let words: Vec<_> = text[..clock_start].split([' ', ',', '-', '/', '.']).filter(|word| !word.is_empty()).collect();
+    let clock_start =
+        text.find(':').map_or(text.len(), |colon| text[..colon].rfind(' ').unwrap_or(0));
+    let words: Vec<_> = text[..clock_start]
+        .split([' ', ',', '-', '/', '.'])
+        .filter(|word| !word.is_empty())
+        .collect();
     let date = words.windows(3).find_map(|words| {
         let at = words[..2].iter().position(|word| word.starts_with(char::is_alphabetic))?;
-        let (month, day) = (words[at].get(..3)?, words[1 - at].trim_end_matches(char::is_alphabetic));
+        let (month, day) =
+            (words[at].get(..3)?, words[1 - at].trim_end_matches(char::is_alphabetic));
         let pattern = if words[2].len() == 2 { "%b %d %y" } else { "%b %d %Y" };
         Date::strptime(pattern, format!("{month} {day} {}", words[2])).ok()
     })?;
@@ -83,7 +88,9 @@ fn with_month_name(text: &str) -> Option<i64> {
 fn at_clock(date: Date, clock: &str) -> Option<i64> {
     let clock = clock.trim().to_ascii_uppercase();
     let digits = clock.split(|c: char| !c.is_ascii_digit() && c != ':').next()?;
-    let mut parts = digits.split(':').map(|part| if part.is_empty() { Some(0) } else { part.parse::<i8>().ok() });
+    let mut parts = digits
+        .split(':')
+        .map(|part| if part.is_empty() { Some(0) } else { part.parse::<i8>().ok() });
     let mut next = || parts.next().unwrap_or(Some(0));
     let hour = match next()? {
         hour if clock.ends_with("PM") => hour % 12 + 12,
@@ -103,7 +110,12 @@ pub fn number(text: &str, is_whole: bool) -> Option<f64> {
     let last_group = text.rsplit([',', '.']).next().unwrap_or_default();
     let groups = match (marks().next(), marks().nth(1)) {
         (Some(last), Some(earlier)) => last == earlier,
-        (Some(only), None) => last_group.len() == 3 && !text.starts_with('0') && (only == "," || is_whole) && last_group.bytes().all(|b| b.is_ascii_digit()),
+        (Some(only), None) => {
+            last_group.len() == 3
+                && !text.starts_with('0')
+                && (only == "," || is_whole)
+                && last_group.bytes().all(|b| b.is_ascii_digit())
+        }
         _ => true,
     };
     let plain = || {

@@ -57,9 +57,15 @@ pub struct KnownView<'a> {
 }
 
 impl<'a> Catalog<'a> {
-    pub fn new(tables: &'a [Table], views: impl IntoIterator<Item = &'a View>, home: Option<&str>) -> Self {
-        let tables: Vec<_> = tables.iter().map(|table| KnownTable { table, paths: OnceCell::new() }).collect();
-        let views: Vec<_> = views.into_iter().map(|view| KnownView { view, parsed: OnceCell::new() }).collect();
+    pub fn new(
+        tables: &'a [Table],
+        views: impl IntoIterator<Item = &'a View>,
+        home: Option<&str>,
+    ) -> Self {
+        let tables: Vec<_> =
+            tables.iter().map(|table| KnownTable { table, paths: OnceCell::new() }).collect();
+        let views: Vec<_> =
+            views.into_iter().map(|view| KnownView { view, parsed: OnceCell::new() }).collect();
         let table_names = tables.iter().map(|known| (&known.table.name, false)).enumerate();
         let view_names = views.iter().map(|known| (&known.view.name, true)).enumerate();
         let mut by_last_part = FxHashMap::<_, Vec<Entry>>::default();
@@ -70,31 +76,50 @@ impl<'a> Catalog<'a> {
             }
         }
         let (claims, contested) = Default::default();
-        Catalog { by_last_part, tables, views, home: home.map(str::to_lowercase), claims, contested }
+        Catalog {
+            by_last_part,
+            tables,
+            views,
+            home: home.map(str::to_lowercase),
+            claims,
+            contested,
+        }
     }
 
     /// Notes the tables that were reached from two schemas, such as `sales.orders` and
     /// `staging.orders`. Returns whether there are any, in which case earlier answers were wrong.
     pub fn settle_claims(&self) -> bool {
         let claims = self.claims.take().into_iter();
-        *self.contested.borrow_mut() = claims.filter(|(_, schemas)| schemas.len() > 1).map(|(index, _)| index).collect();
+        *self.contested.borrow_mut() =
+            claims.filter(|(_, schemas)| schemas.len() > 1).map(|(index, _)| index).collect();
         !self.contested.borrow().is_empty()
     }
 
     /// `written` is in lower case.
-    pub fn relation(&'a self, written: &[String], namespace: &Namespace) -> Result<Relation<'a>, SqlError> {
+    pub fn relation(
+        &'a self,
+        written: &[String],
+        namespace: &Namespace,
+    ) -> Result<Relation<'a>, SqlError> {
         let full = qualify(written, namespace);
         let entries = written.last().and_then(|last| self.by_last_part.get(last));
-        let fits = entries.into_iter().flatten().filter_map(|entry| Some((overlap(entry.name, &full)?, entry)));
+        let fits = entries
+            .into_iter()
+            .flatten()
+            .filter_map(|entry| Some((overlap(entry.name, &full)?, entry)));
         let fits: Vec<_> = fits.collect();
         let best = fits.iter().map(|(overlap, _)| *overlap).max();
         let mut closest = fits.iter().filter(|(overlap, _)| Some(*overlap) == best);
         let ambiguous = || SqlError::AmbiguousTable(written.join("."));
         match (closest.next(), closest.next()) {
             (None, _) => Ok(Relation::Unknown(Name::new(full))),
-            (Some((_, entry)), None) if entry.is_view => Ok(Relation::View(&self.views[entry.index])),
+            (Some((_, entry)), None) if entry.is_view => {
+                Ok(Relation::View(&self.views[entry.index]))
+            }
             (Some((_, entry)), None) => match (entry.name.parts(), full.as_slice()) {
-                ([_], [.., schema, _]) if !self.claim(entry.index, schema).ok_or_else(ambiguous)? => {
+                ([_], [.., schema, _])
+                    if !self.claim(entry.index, schema).ok_or_else(ambiguous)? =>
+                {
                     Ok(Relation::Unknown(Name::new(full)))
                 }
                 _ => Ok(Relation::Table(&self.tables[entry.index])),
@@ -119,14 +144,18 @@ impl<'a> Catalog<'a> {
     /// The table stored at `path` or, as mounts differ, the one named as its folder is.
     pub fn at_path(&'a self, path: &str) -> Result<Relation<'a>, SqlError> {
         let wanted = bare_path(path);
-        let is_there = |known: &&KnownTable| known.table.location.as_deref().map(bare_path) == Some(wanted);
+        let is_there =
+            |known: &&KnownTable| known.table.location.as_deref().map(bare_path) == Some(wanted);
         if let Some(known) = self.tables.iter().find(is_there) {
             return Ok(Relation::Table(known));
         }
         let mut folders = wanted.rsplit('/').map(str::to_lowercase);
-        let (name, parent) = (folders.next().unwrap_or_default(), folders.next().unwrap_or_default());
+        let (name, parent) =
+            (folders.next().unwrap_or_default(), folders.next().unwrap_or_default());
         let none = Namespace::default();
-        let found = match self.relation(&[parent.trim_end_matches(".db").to_owned(), name.clone()], &none)? {
+        let found = match self
+            .relation(&[parent.trim_end_matches(".db").to_owned(), name.clone()], &none)?
+        {
             Relation::Unknown(_) if !self.has_contested(&name) => self.relation(&[name], &none)?,
             found => found,
         };
@@ -155,7 +184,11 @@ fn overlap(known: &Name, wanted: &[String]) -> Option<usize> {
     pairs.try_fold(1, |shared, (depth, (known, wanted))| {
         let known = known.to_lowercase();
         let is_usual = |name: &str| depth == 2 && DEFAULT_CATALOGS.contains(&name);
-        if known == *wanted { Some(shared + 1) } else { (is_usual(&known) || is_usual(wanted)).then_some(shared) }
+        if known == *wanted {
+            Some(shared + 1)
+        } else {
+            (is_usual(&known) || is_usual(wanted)).then_some(shared)
+        }
     })
 }
 
@@ -185,7 +218,11 @@ fn index_paths(table: &Table) -> FxHashMap<String, Path<'_>> {
         for length in 1..=parts.len() {
             let key = parts[..length].join(&SEPARATOR.to_string()).to_lowercase();
             let column_type = (length == parts.len()).then_some(&column.column_type);
-            paths.entry(key).or_insert(Path { leaves: Vec::new(), column_type }).leaves.push(&column.name);
+            paths
+                .entry(key)
+                .or_insert(Path { leaves: Vec::new(), column_type })
+                .leaves
+                .push(&column.name);
         }
     }
     paths
@@ -199,7 +236,8 @@ impl KnownView<'_> {
 
     /// The names in `CREATE VIEW v (a, b COMMENT '...')`, in lower case.
     pub fn column_names(&self) -> Vec<String> {
-        let tokens: Vec<_> = Lexer::new(&self.view.sql).take_while(|token| !token.is("as")).collect();
+        let tokens: Vec<_> =
+            Lexer::new(&self.view.sql).take_while(|token| !token.is("as")).collect();
         let named = tokens.get(1..).and_then(|tokens| text::after_created("view", tokens));
         let Some((_, rest)) = named.map(leading_name) else { return Vec::new() };
         let list = rest.get(..after_group(rest, 0)).unwrap_or_default();

@@ -86,12 +86,17 @@ pub fn parse_time(text: &str) -> Option<i64> {
             parts.join(separator)
         };
         let time = time.trim_end_matches("UTC").trim_end_matches("GMT").replace(' ', "");
-        calendar::parse_micros(&format!("{}T{}", pad(&date.replace('/', "-"), "-"), pad(&time, ":")))
+        calendar::parse_micros(&format!(
+            "{}T{}",
+            pad(&date.replace('/', "-"), "-"),
+            pad(&time, ":")
+        ))
     })
 }
 
 fn is_date(literal: &Literal) -> bool {
-    matches!(literal, Literal::Date(_)) || matches!(literal, Literal::Text(text) if text.len() <= 10)
+    matches!(literal, Literal::Date(_))
+        || matches!(literal, Literal::Text(text) if text.len() <= 10)
 }
 
 fn micros_of(literal: &Literal) -> Option<i64> {
@@ -133,7 +138,9 @@ pub fn cast(literal: &Literal, to: &ColumnType) -> Option<Literal> {
     match to {
         _ if *literal == Literal::Null => Some(Literal::Null),
         ColumnType::Date => date(time_of(literal)?.date()),
-        ColumnType::Timestamp | ColumnType::TimestampNtz => micros_of(literal).map(Literal::Timestamp),
+        ColumnType::Timestamp | ColumnType::TimestampNtz => {
+            micros_of(literal).map(Literal::Timestamp)
+        }
         ColumnType::String => text_of(literal).map(Literal::Text),
         ColumnType::Boolean => text_of(literal)?.to_lowercase().parse().ok().map(Literal::Boolean),
         ColumnType::Int | ColumnType::Long => {
@@ -158,10 +165,13 @@ pub fn order(left: &Literal, right: &Literal) -> Option<Ordering> {
 
 /// The value of the function or operator `name`, where it is one that filters often use.
 pub fn evaluate(name: &str, arguments: &[&Literal]) -> Option<Literal> {
-    let shift = |start, unit: &str, count: i64| Unit::named(unit)?.length.times(count)?.after(start);
+    let shift =
+        |start, unit: &str, count: i64| Unit::named(unit)?.length.times(count)?.after(start);
     match (name, arguments) {
         ("+" | "-" | "*" | "/", [Literal::Number(a), Literal::Number(b)]) => arithmetic(name, a, b),
-        ("-", [Literal::Number(n)]) => number(n.strip_prefix('-').map_or(format!("-{n}"), str::to_owned)),
+        ("-", [Literal::Number(n)]) => {
+            number(n.strip_prefix('-').map_or(format!("-{n}"), str::to_owned))
+        }
         ("+" | "date_add" | "dateadd", [start, days]) => shift(start, "day", integer_of(days)?),
         ("-" | "date_sub", [start, days]) => shift(start, "day", integer_of(days)?.checked_neg()?),
         ("date_add" | "dateadd" | "timestampadd", [Literal::Text(unit), count, start]) => {
@@ -170,28 +180,45 @@ pub fn evaluate(name: &str, arguments: &[&Literal]) -> Option<Literal> {
         ("add_months", [start, months]) => shift(start, "month", integer_of(months)?),
         ("date_trunc", [Literal::Text(unit), time]) => truncate(time, Unit::named(unit)?),
         ("last_day" | "last_day_of_month", [day]) => date(time_of(day)?.date().last_of_month()),
-        ("make_date", [y, m, d]) => {
-            date(format!("{:04}-{:02}-{:02}", integer_of(y)?, integer_of(m)?, integer_of(d)?).parse().ok()?)
-        }
+        ("make_date", [y, m, d]) => date(
+            format!("{:04}-{:02}-{:02}", integer_of(y)?, integer_of(m)?, integer_of(d)?)
+                .parse()
+                .ok()?,
+        ),
         ("year", [time]) => number(time_of(time)?.year()),
         ("month", [time]) => number(time_of(time)?.month()),
         ("day" | "dayofmonth", [time]) => number(time_of(time)?.day()),
-        ("unix_timestamp" | "to_unixtime" | "epoch", [time]) => number(micros_of(time)? / 1_000_000),
+        ("unix_timestamp" | "to_unixtime" | "epoch", [time]) => {
+            number(micros_of(time)? / 1_000_000)
+        }
         ("from_unixtime" | "timestamp_seconds", [seconds]) => {
             integer_of(seconds)?.checked_mul(1_000_000).map(Literal::Timestamp)
         }
         ("date_format" | "format_datetime" | "strftime", [time, Literal::Text(pattern)]) => {
-            jiff::fmt::strtime::format(strftime_pattern(pattern)?, time_of(time)?).ok().map(Literal::Text)
+            jiff::fmt::strtime::format(strftime_pattern(pattern)?, time_of(time)?)
+                .ok()
+                .map(Literal::Text)
         }
-        ("to_date" | "to_timestamp" | "date_parse" | "parse_datetime" | "strptime", [Literal::Text(text), Literal::Text(pattern)]) => {
+        (
+            "to_date" | "to_timestamp" | "date_parse" | "parse_datetime" | "strptime",
+            [Literal::Text(text), Literal::Text(pattern)],
+        ) => {
             let time = DateTime::strptime(strftime_pattern(pattern)?, text).ok()?;
-            if name == "to_date" { date(time.date()) } else { Some(Literal::Timestamp(calendar::to_micros(time))) }
+            if name == "to_date" {
+                date(time.date())
+            } else {
+                Some(Literal::Timestamp(calendar::to_micros(time)))
+            }
         }
-        ("||" | "concat", parts) => parts.iter().map(|part| text_of(part)).collect::<Option<_>>().map(Literal::Text),
+        ("||" | "concat", parts) => {
+            parts.iter().map(|part| text_of(part)).collect::<Option<_>>().map(Literal::Text)
+        }
         ("lower", [Literal::Text(text)]) => Some(Literal::Text(text.to_lowercase())),
         ("upper", [Literal::Text(text)]) => Some(Literal::Text(text.to_uppercase())),
         ("trim", [Literal::Text(text)]) => Some(Literal::Text(text.trim().to_owned())),
-        ("coalesce" | "nvl" | "ifnull", values) => values.iter().copied().find(|v| **v != Literal::Null).cloned(),
+        ("coalesce" | "nvl" | "ifnull", values) => {
+            values.iter().copied().find(|v| **v != Literal::Null).cloned()
+        }
         _ => None,
     }
 }
@@ -223,7 +250,11 @@ fn truncate(literal: &Literal, unit: Unit) -> Option<Literal> {
             calendar::to_micros(Date::new(day.year(), month, 1).ok()?.into())
         }
     };
-    Some(if is_date(literal) { Literal::Date(start.div_euclid(MICROS_PER_DAY)) } else { Literal::Timestamp(start) })
+    Some(if is_date(literal) {
+        Literal::Date(start.div_euclid(MICROS_PER_DAY))
+    } else {
+        Literal::Timestamp(start)
+    })
 }
 
 /// Turns a Java or MySQL date pattern into C's.

@@ -164,7 +164,8 @@ impl<'a> Lexer<'a> {
         }
         let end = self.word_end(at);
         let suffix = &self.sql[at..end];
-        let is_typed = ["", "l", "s", "y", "d", "f", "bd"].iter().any(|s| suffix.eq_ignore_ascii_case(s));
+        let is_typed =
+            ["", "l", "s", "y", "d", "f", "bd"].iter().any(|s| suffix.eq_ignore_ascii_case(s));
         let is_number = is_typed || self.rest(start).starts_with(b"0x");
         (if is_number { Kind::Number } else { Kind::Word }, end)
     }
@@ -176,7 +177,9 @@ impl<'a> Lexer<'a> {
     }
 
     fn token_at(&self, start: usize) -> (Kind, usize) {
-        let quoted = |kind| self.quote_end(start).map_or((Kind::Unclosed, self.sql.len()), |end| (kind, end));
+        let quoted = |kind| {
+            self.quote_end(start).map_or((Kind::Unclosed, self.sql.len()), |end| (kind, end))
+        };
         match (self.byte(start), self.byte(start + 1)) {
             (b'0'..=b'9', _) => self.number(start),
             (byte, _) if IS_WORD_BYTE[usize::from(byte)] => (Kind::Word, self.word_end(start)),
@@ -190,14 +193,20 @@ impl<'a> Lexer<'a> {
                 (None, _) => (Kind::Symbol, start + 1),
             },
             (b'?', _) => (Kind::Parameter, start + 1),
-            (b':' | b'$' | b'@', next) if IS_WORD_BYTE[usize::from(next)] && !self.follows_operand(start) => {
+            (b':' | b'$' | b'@', next)
+                if IS_WORD_BYTE[usize::from(next)] && !self.follows_operand(start) =>
+            {
                 (Kind::Parameter, self.word_end(start + 1))
             }
             (b'/', b'*') => (Kind::Unclosed, self.sql.len()),
-            (b'<', b'=') | (b'-', b'>') if self.byte(start + 2) == b'>' => (Kind::Symbol, start + 3),
-            (b'<' | b'>' | b'!' | b'=' | b':', b'=') | (b'<' | b'-' | b'=', b'>') | (b'|', b'|') | (b':', b':') | (b'/', b'/') => {
-                (Kind::Symbol, start + 2)
+            (b'<', b'=') | (b'-', b'>') if self.byte(start + 2) == b'>' => {
+                (Kind::Symbol, start + 3)
             }
+            (b'<' | b'>' | b'!' | b'=' | b':', b'=')
+            | (b'<' | b'-' | b'=', b'>')
+            | (b'|', b'|')
+            | (b':', b':')
+            | (b'/', b'/') => (Kind::Symbol, start + 2),
             _ => (Kind::Symbol, start + 1),
         }
     }

@@ -75,6 +75,10 @@ pub(crate) enum SqlError {
     NoTable,
 }
 
-pub(crate) fn understand(sql: &str, namespace: &Namespace, context: Context) -> Result<Understood, SqlError> {
+pub(crate) fn understand(
+    sql: &str,
+    namespace: &Namespace,
+    context: Context,
+) -> Result<Understood, SqlError> {
     lower::lower(&parse::parse(sql)?, namespace, context)?.into_query()
 }

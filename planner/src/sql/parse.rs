@@ -35,6 +35,11 @@ fn parse_tokens(lexer: Lexer) -> Result<Vec<Statement>, SqlError> {
 fn parse_statement(with: &[Token], body: &[Token]) -> Result<Statement, SqlError> {
     let mut tokens = Vec::with_capacity(with.len() + body.len());
     translate(with, &mut tokens);
+    if body.first().is_some_and(|verb| verb.is("from"))
+        && !top_level(body).any(|at| body[at].is("select"))
+    {
+        tokens.extend([Parsed::make_keyword("SELECT"), Parsed::Mul]);
+    }
     translate(body, &mut tokens);
     let mut parser = Parser::new(&Lakehouse).with_recursion_limit(MAX_DEPTH).with_tokens(tokens);
     let statement = parser.parse_statement();
@@ -52,17 +57,23 @@ fn check_size(tokens: &[Token]) -> Result<(), SqlError> {
     let (mut operators, mut unions, mut around) = (0, 0, 0);
     for token in tokens {
         match (token.kind, token.text) {
-            (Kind::Unclosed, _) => return Err(SqlError::Syntax("a quote or comment never ends".into())),
+            (Kind::Unclosed, _) => {
+                return Err(SqlError::Syntax("a quote or comment never ends".into()));
+            }
             (Kind::Symbol, "(" | "[") => {
                 outer.push((operators, unions, around));
                 (operators, unions, around) = (0, 0, around + operators + unions);
             }
-            (Kind::Symbol, ")" | "]") => (operators, unions, around) = outer.pop().unwrap_or_default(),
+            (Kind::Symbol, ")" | "]") => {
+                (operators, unions, around) = outer.pop().unwrap_or_default()
+            }
             (Kind::Symbol, ",") => operators = 0,
             (Kind::Symbol, ".") => {}
             (Kind::Symbol, _) => operators += 1,
             (Kind::Word, _) if token.is_any(&["when", "select"]) => operators = 0,
-            (Kind::Word, _) if token.is_any(&["union", "except", "intersect", "minus"]) => unions += 2,
+            (Kind::Word, _) if token.is_any(&["union", "except", "intersect", "minus"]) => {
+                unions += 2
+            }
             (Kind::Word, _) if token.is_any(&INFIX_WORDS) => operators += 1,
             _ => {}
         }
@@ -82,7 +93,9 @@ const INFIX_WORDS: [&str; 12] =
 
 fn starts_query(tokens: &[Token]) -> bool {
     match &tokens[tokens.iter().take_while(|token| token.is("(")).count()..] {
-        [with, next, ..] if with.is("with") => !next.is_any(&["(", "schema", "row", "serdeproperties"]),
+        [with, next, ..] if with.is("with") => {
+            !next.is_any(&["(", "schema", "row", "serdeproperties"])
+        }
         [first, ..] => first.is_any(&["select", "from"]),
         [] => false,
     }
@@ -102,9 +115,7 @@ fn reading_part<'a, 'b>(tokens: &'b [Token<'a>]) -> Option<(&'b [Token<'a>], &'b
         };
         Some(&query[..top_level(query).find(is_end).unwrap_or(query.len())])
     };
-    let is_insert = |at: &usize| {
-        matches!(&tokens[*at..], [verb, next, ..] if verb.is("insert") && next.is_any(&["into", "overwrite"]))
-    };
+    let is_insert = |at: &usize| matches!(&tokens[*at..], [verb, next, ..] if verb.is("insert") && next.is_any(&["into", "overwrite"]));
     if verb.is_any(&["create", "replace", "cache", "unload"]) {
         Some((&[], query_after(0)?))
     } else if let Some(insert) = top_level(tokens).find(is_insert) {
@@ -127,7 +138,9 @@ fn translate(tokens: &[Token], parsed: &mut Vec<Parsed>) {
         }
         let is_keyword = token.kind == Kind::Word && !before.is_some_and(|dot| dot.is("."));
         let rewritten = match is_keyword {
-            true if token.is("as") && casts.last() == Some(&true) => Some(cast_type(&tokens[at..], parsed)),
+            true if token.is("as") && casts.last() == Some(&true) => {
+                Some(cast_type(&tokens[at..], parsed))
+            }
             true => rewrite(&tokens[at..], parsed),
             false => None,
         };
@@ -148,18 +161,24 @@ fn cast_type(tokens: &[Token], parsed: &mut Vec<Parsed>) -> usize {
 
 /// Handles a phrase that the parser would refuse. Returns the tokens used.
 fn rewrite(tokens: &[Token], parsed: &mut Vec<Parsed>) -> Option<usize> {
-    let is_version = |token: &Token| token.is_any(&["version", "timestamp", "system_time", "system_version"]);
+    let is_version =
+        |token: &Token| token.is_any(&["version", "timestamp", "system_time", "system_version"]);
     match tokens {
         [word, ..] if word.is("interval") => interval(tokens, parsed),
         [word, kind, next, ..] if word.is("for") && is_version(kind) && next.is("as") => Some(1),
         [kind, word, of, rest @ ..] if word.is("as") && of.is("of") && is_version(kind) => {
-            let is_typed = rest.get(1).is_some_and(|next| next.is("(") || next.kind == Kind::SingleQuoted);
+            let is_typed =
+                rest.get(1).is_some_and(|next| next.is("(") || next.kind == Kind::SingleQuoted);
             Some(after_group(tokens, 3 + usize::from(is_typed)))
         }
         [word, next, ..] if word.is_any(&["tablesample", "repeatable"]) => {
             Some(after_group(tokens, if next.is("(") { 1 } else { 2 }))
         }
-        [with, schema, word, ..] if with.is("with") && schema.is("schema") && word.is("evolution") => Some(3),
+        [with, schema, word, ..]
+            if with.is("with") && schema.is("schema") && word.is("evolution") =>
+        {
+            Some(3)
+        }
         [word, open, name, close, ..] if word.is("identifier") && open.is("(") && close.is(")") => {
             let name = name.value();
             let parts = Lexer::new(&name).filter(|token| token.is_name() || token.is("."));
@@ -180,15 +199,22 @@ fn rewrite(tokens: &[Token], parsed: &mut Vec<Parsed>) -> Option<usize> {
 
 /// Writes `INTERVAL -1 DAY '2' HOURS` as `INTERVAL '-1 DAY 2 HOURS'`.
 fn interval(tokens: &[Token], parsed: &mut Vec<Parsed>) -> Option<usize> {
-    let is_amount = |token: &Token| matches!(token.kind, Kind::Number | Kind::SingleQuoted | Kind::Parameter);
-    let is_unit = |token: &Token| token.kind == Kind::Parameter || Unit::named(token.text).is_some();
+    let is_amount =
+        |token: &Token| matches!(token.kind, Kind::Number | Kind::SingleQuoted | Kind::Parameter);
+    let is_unit =
+        |token: &Token| token.kind == Kind::Parameter || Unit::named(token.text).is_some();
     let (mut text, mut at) = (String::new(), 1);
     loop {
         let sign = tokens.get(at).filter(|sign| at == 1 && sign.is_any(&["-", "+"]));
         let amount_at = at + usize::from(sign.is_some());
         let Some(amount) = tokens.get(amount_at).filter(|token| is_amount(token)) else { break };
         let unit = tokens.get(amount_at + 1).filter(|token| is_unit(token));
-        text += &format!("{}{} {} ", sign.map_or("", |s| s.text), amount.value(), unit.map_or("", |u| u.text));
+        text += &format!(
+            "{}{} {} ",
+            sign.map_or("", |s| s.text),
+            amount.value(),
+            unit.map_or("", |u| u.text)
+        );
         at = amount_at + 1 + usize::from(unit.is_some());
     }
     if matches!(&tokens[at..], [to, unit, ..] if to.is("to") && is_unit(unit)) {
@@ -201,11 +227,18 @@ fn interval(tokens: &[Token], parsed: &mut Vec<Parsed>) -> Option<usize> {
 }
 
 fn translate_one(token: &Token, before: Option<&Token>, after: Option<&Token>) -> Parsed {
-    let is_name = || before.is_some_and(|t| t.is_any(&[".", "from", "join", "as", "into"])) || after.is_some_and(|t| t.is("."));
+    let is_name = || {
+        before.is_some_and(|t| t.is_any(&[".", "from", "join", "as", "into"]))
+            || after.is_some_and(|t| t.is("."))
+    };
     match token.kind {
         Kind::Word => Parsed::make_word(token.text, None),
-        Kind::Number if token.text.starts_with("0x") => Parsed::SingleQuotedString(token.text.into()),
-        Kind::Number => Parsed::Number(token.text.trim_end_matches(char::is_alphabetic).into(), false),
+        Kind::Number if token.text.starts_with("0x") => {
+            Parsed::SingleQuotedString(token.text.into())
+        }
+        Kind::Number => {
+            Parsed::Number(token.text.trim_end_matches(char::is_alphabetic).into(), false)
+        }
         Kind::SingleQuoted => Parsed::SingleQuotedString(token.value().into_owned()),
         Kind::DoubleQuoted => Parsed::make_word(&token.value(), Some('"')),
         Kind::Backticked => Parsed::make_word(&token.value(), Some('`')),

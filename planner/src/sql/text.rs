@@ -39,7 +39,8 @@ pub fn shape(sql: &str) -> u64 {
         };
         if !is_literal {
             let is_case_blind = token.kind != Kind::Symbol;
-            hash = hash_masked(hash, token.text.as_bytes(), if is_case_blind { CASE_BIT } else { 0 });
+            hash =
+                hash_masked(hash, token.text.as_bytes(), if is_case_blind { CASE_BIT } else { 0 });
         } else if !after_literal {
             hash = mix(hash, 0);
         }
@@ -56,7 +57,10 @@ pub enum Purpose {
     Read,
     DefineView(Name),
     /// `USE`, which names a catalog, or a schema with or without one.
-    Use { catalog: Option<String>, schema: Option<String> },
+    Use {
+        catalog: Option<String>,
+        schema: Option<String>,
+    },
     /// It lists, describes, sets or maintains something.
     Utility,
     /// It does not start as any statement does.
@@ -69,11 +73,46 @@ const READING_VERBS: [&str; 14] = [
     "table", "values", "cache", "unload",
 ];
 const UTILITY_VERBS: [&str; 40] = [
-    "show", "describe", "desc", "set", "reset", "explain", "alter", "drop", "grant", "revoke",
-    "deny", "optimize", "vacuum", "analyze", "refresh", "msck", "repair", "truncate", "comment",
-    "call", "begin", "start", "commit", "rollback", "prepare", "deallocate", "declare", "copy",
-    "restore", "uncache", "clear", "add", "list", "pragma", "install", "load", "attach", "reorg",
-    "convert", "fsck",
+    "show",
+    "describe",
+    "desc",
+    "set",
+    "reset",
+    "explain",
+    "alter",
+    "drop",
+    "grant",
+    "revoke",
+    "deny",
+    "optimize",
+    "vacuum",
+    "analyze",
+    "refresh",
+    "msck",
+    "repair",
+    "truncate",
+    "comment",
+    "call",
+    "begin",
+    "start",
+    "commit",
+    "rollback",
+    "prepare",
+    "deallocate",
+    "declare",
+    "copy",
+    "restore",
+    "uncache",
+    "clear",
+    "add",
+    "list",
+    "pragma",
+    "install",
+    "load",
+    "attach",
+    "reorg",
+    "convert",
+    "fsck",
 ];
 
 pub fn purpose(sql: &str) -> Purpose {
@@ -94,7 +133,8 @@ pub fn purpose(sql: &str) -> Purpose {
 
 /// The tokens after `CREATE ... KIND [IF NOT EXISTS]`, given those after `CREATE`.
 pub fn after_created<'a, 'b>(kind: &str, tokens: &'b [Token<'a>]) -> Option<&'b [Token<'a>]> {
-    let modifiers = ["or", "replace", "global", "temp", "temporary", "external", "streaming", "refresh"];
+    let modifiers =
+        ["or", "replace", "global", "temp", "temporary", "external", "streaming", "refresh"];
     match &tokens[tokens.iter().position(|token| !token.is_any(&modifiers))?..] {
         [first, ..] if !first.is(kind) => None,
         [_, condition, not, _, rest @ ..] if condition.is("if") && not.is("not") => Some(rest),
@@ -130,7 +170,9 @@ pub fn bind(sql: &str, value: impl Fn(&str, usize) -> Option<String>) -> String 
     let parameters = Lexer::new(sql).filter(|token| token.kind == Kind::Parameter);
     for (position, token) in parameters.enumerate() {
         let name = token.text.trim_matches([':', '$', '{', '}', ' ']);
-        if let Some(value) = value(name, position).filter(|_| bound.len() <= super::MAX_STATEMENT_BYTES) {
+        if let Some(value) =
+            value(name, position).filter(|_| bound.len() <= super::MAX_STATEMENT_BYTES)
+        {
             bound.extend([&sql[copied..token.start], &value]);
             copied = token.end();
         }

@@ -1,5 +1,7 @@
 //! What a log asks of each table: templates, their scans and their joins.
 
+mod display;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Name, Predicate};

@@ -1,6 +1,8 @@
 //! Expressions, with their names resolved and their constants worked out.
 
-use sqlparser::ast::{self, BinaryOperator, Expr as Sql, FunctionArg, FunctionArgExpr, UnaryOperator};
+use sqlparser::ast::{
+    self, BinaryOperator, Expr as Sql, FunctionArg, FunctionArgExpr, UnaryOperator,
+};
 
 use super::scope::Scope;
 use super::{Lowering, Result, lowercase, name_parts};
@@ -12,10 +14,17 @@ use crate::sql::tree::{self, ColumnId, Expr, Op};
 
 /// Names that need no brackets, and columns that every table has.
 const BUILT_IN_NAMES: [&str; 8] = [
-    "current_date", "current_timestamp", "localtimestamp", "current_user", "_metadata", "$path",
-    "$file_modified_time", "grouping__id",
+    "current_date",
+    "current_timestamp",
+    "localtimestamp",
+    "current_user",
+    "_metadata",
+    "$path",
+    "$file_modified_time",
+    "grouping__id",
 ];
-const TAKES_BARE_UNIT: [&str; 6] = ["dateadd", "date_add", "timestampadd", "datediff", "date_diff", "timestampdiff"];
+const TAKES_BARE_UNIT: [&str; 6] =
+    ["dateadd", "date_add", "timestampadd", "datediff", "date_diff", "timestampdiff"];
 
 fn scalar(name: &'static str) -> Op {
     Op::Scalar(name.into())
@@ -28,13 +37,19 @@ impl Lowering<'_> {
             Sql::BinaryOp { .. } => this.chain(expr, scope),
             Sql::Function(function) => this.function(function, scope),
             Sql::Identifier(name) => this.identifier(name, scope),
-            Sql::CompoundIdentifier(parts) => this.column(&parts.iter().map(lowercase).collect::<Vec<_>>(), scope),
+            Sql::CompoundIdentifier(parts) => {
+                this.column(&parts.iter().map(lowercase).collect::<Vec<_>>(), scope)
+            }
             Sql::Value(value) => Ok(literal(&value.value)),
             _ => this.condition(expr, scope),
         })
     }
 
-    pub(super) fn exprs<'s>(&mut self, exprs: impl IntoIterator<Item = &'s Sql>, scope: &Scope) -> Result<Vec<Expr>> {
+    pub(super) fn exprs<'s>(
+        &mut self,
+        exprs: impl IntoIterator<Item = &'s Sql>,
+        scope: &Scope,
+    ) -> Result<Vec<Expr>> {
         exprs.into_iter().map(|expr| self.expr(expr, scope)).collect()
     }
 
@@ -53,7 +68,12 @@ impl Lowering<'_> {
         }
     }
 
-    fn apply<'s>(&mut self, op: Op, arguments: impl IntoIterator<Item = &'s Sql>, scope: &Scope) -> Result<Expr> {
+    fn apply<'s>(
+        &mut self,
+        op: Op,
+        arguments: impl IntoIterator<Item = &'s Sql>,
+        scope: &Scope,
+    ) -> Result<Expr> {
         Ok(Expr::apply(op, self.exprs(arguments, scope)?))
     }
 
@@ -71,7 +91,9 @@ impl Lowering<'_> {
     fn operand(&mut self, operand: &Sql, subject: &Sql, scope: &Scope) -> Result<Expr> {
         let is_quoted = |expr: &Sql| match expr {
             Sql::Identifier(name) => name.quote_style == Some('"'),
-            Sql::CompoundIdentifier(parts) => parts.iter().any(|part| part.quote_style == Some('"')),
+            Sql::CompoundIdentifier(parts) => {
+                parts.iter().any(|part| part.quote_style == Some('"'))
+            }
             _ => false,
         };
         match operand {
@@ -86,12 +108,16 @@ impl Lowering<'_> {
 
     pub(super) fn column(&mut self, parts: &[String], scope: &Scope) -> Result<Expr> {
         match parts.first().map(String::as_str) {
-            Some(name) if BUILT_IN_NAMES.contains(&name) => Ok(match name.contains(['$', '_']) && !name.starts_with("current") {
-                true => Expr::Call(Op::Subquery, Vec::new()),
-                false => tree::call(name, Vec::new(), self.context.now),
-            }),
+            Some(name) if BUILT_IN_NAMES.contains(&name) => {
+                Ok(match name.contains(['$', '_']) && !name.starts_with("current") {
+                    true => Expr::Call(Op::Subquery, Vec::new()),
+                    false => tree::call(name, Vec::new(), self.context.now),
+                })
+            }
             Some(name) if has_hole(name) && parts.len() == 1 => Ok(Expr::UNKNOWN),
-            Some(_) => Ok(self.resolve(parts, scope)?.unwrap_or_else(|| Expr::Column(self.missing(&parts.join("."))))),
+            Some(_) => Ok(self
+                .resolve(parts, scope)?
+                .unwrap_or_else(|| Expr::Column(self.missing(&parts.join("."))))),
             None => Ok(Expr::UNKNOWN),
         }
     }
@@ -109,18 +135,31 @@ impl Lowering<'_> {
         }
         links.reverse();
         let mut value = self.expr(first, scope)?;
-        for run in links.chunk_by(|a, b| a.0 == b.0 && matches!(a.0, BinaryOperator::And | BinaryOperator::Or)) {
+        for run in links
+            .chunk_by(|a, b| a.0 == b.0 && matches!(a.0, BinaryOperator::And | BinaryOperator::Or))
+        {
             let (op, negated) = operator(run[0].0);
             let is_comparison = matches!(op, Op::Compare(_));
             let mut arguments = vec![value];
             for (_, right) in run {
-                arguments.push(if is_comparison { self.operand(right, first, scope)? } else { self.expr(right, scope)? });
+                arguments.push(if is_comparison {
+                    self.operand(right, first, scope)?
+                } else {
+                    self.expr(right, scope)?
+                });
             }
             // Nothing looks inside a long sum, so it is kept flat instead of deep.
-            if links.len() > 8 && !matches!(op, Op::And | Op::Or) && !arguments[0].arguments().is_empty() {
+            if links.len() > 8
+                && !matches!(op, Op::And | Op::Or)
+                && !arguments[0].arguments().is_empty()
+            {
                 let columns = arguments[0].columns().into_iter().map(Expr::Column).collect();
-                let is_plain = !arguments[0].has(|op| op.is_subquery() || matches!(op, Op::Aggregate | Op::Volatile));
-                arguments[0] = Expr::Call(if is_plain { scalar("arithmetic") } else { Op::Aggregate }, columns);
+                let is_plain = !arguments[0]
+                    .has(|op| op.is_subquery() || matches!(op, Op::Aggregate | Op::Volatile));
+                arguments[0] = Expr::Call(
+                    if is_plain { scalar("arithmetic") } else { Op::Aggregate },
+                    columns,
+                );
             }
             value = Expr::apply(op, arguments).negated_if(negated);
         }
@@ -131,10 +170,19 @@ impl Lowering<'_> {
     fn condition(&mut self, expr: &Sql, scope: &Scope) -> Result<Expr> {
         let same = Op::Compare(Comparison::NullSafeEq);
         let (condition, negated) = match expr {
-            Sql::UnaryOp { op: UnaryOperator::Not | UnaryOperator::BangNot, expr } => (self.expr(expr, scope)?, true),
-            Sql::IsNull(value) | Sql::IsUnknown(value) => (self.apply(Op::IsNull, [&**value], scope)?, false),
-            Sql::IsNotNull(value) | Sql::IsNotUnknown(value) => (self.apply(Op::IsNull, [&**value], scope)?, true),
-            Sql::IsTrue(value) | Sql::IsNotTrue(value) | Sql::IsFalse(value) | Sql::IsNotFalse(value) => {
+            Sql::UnaryOp { op: UnaryOperator::Not | UnaryOperator::BangNot, expr } => {
+                (self.expr(expr, scope)?, true)
+            }
+            Sql::IsNull(value) | Sql::IsUnknown(value) => {
+                (self.apply(Op::IsNull, [&**value], scope)?, false)
+            }
+            Sql::IsNotNull(value) | Sql::IsNotUnknown(value) => {
+                (self.apply(Op::IsNull, [&**value], scope)?, true)
+            }
+            Sql::IsTrue(value)
+            | Sql::IsNotTrue(value)
+            | Sql::IsFalse(value)
+            | Sql::IsNotFalse(value) => {
                 let truth = Literal::Boolean(matches!(expr, Sql::IsTrue(_) | Sql::IsNotTrue(_)));
                 let test = Expr::apply(same, vec![self.expr(value, scope)?, Expr::literal(truth)]);
                 (test, matches!(expr, Sql::IsNotTrue(_) | Sql::IsNotFalse(_)))
@@ -144,19 +192,29 @@ impl Lowering<'_> {
             Sql::Between { expr, negated, low, high } => {
                 let value = self.expr(expr, scope)?;
                 self.tree.spend(value.size())?;
-                let from = Expr::compare(value.clone(), Comparison::Ge, self.operand(low, expr, scope)?);
-                (Expr::and([from, Expr::compare(value, Comparison::Le, self.operand(high, expr, scope)?)]), *negated)
+                let from =
+                    Expr::compare(value.clone(), Comparison::Ge, self.operand(low, expr, scope)?);
+                (
+                    Expr::and([
+                        from,
+                        Expr::compare(value, Comparison::Le, self.operand(high, expr, scope)?),
+                    ]),
+                    *negated,
+                )
             }
-            Sql::In { expr, target, negated, .. } => (self.membership(expr, target, scope)?, *negated),
+            Sql::In { expr, target, negated, .. } => {
+                (self.membership(expr, target, scope)?, *negated)
+            }
             Sql::Like { negated, any: false, expr, pattern, escape_char } => {
                 let escape = self.exprs(escape_char.as_deref(), scope)?;
                 let escape = escape.first().and_then(|escape| escape.as_text()?.chars().next());
                 let arguments = vec![self.expr(expr, scope)?, self.operand(pattern, expr, scope)?];
                 (Expr::apply(Op::Like(escape.unwrap_or('\\')), arguments), *negated)
             }
-            Sql::Exists { subquery, negated } => {
-                (Expr::Call(Op::Exists(self.query(subquery, scope.inner())?.node), Vec::new()), *negated)
-            }
+            Sql::Exists { subquery, negated } => (
+                Expr::Call(Op::Exists(self.query(subquery, scope.inner())?.node), Vec::new()),
+                *negated,
+            ),
             _ => (self.value(expr, scope)?, false),
         };
         Ok(condition.negated_if(negated))
@@ -177,7 +235,11 @@ impl Lowering<'_> {
                     _ => vec![self.expr(value, scope)?],
                 };
                 let sources = self.subquery_columns(subquery, scope)?;
-                self.tree.links.extend(keys.iter().zip(&sources).filter_map(|(key, source)| Some((key.key()?, *source))));
+                self.tree.links.extend(
+                    keys.iter()
+                        .zip(&sources)
+                        .filter_map(|(key, source)| Some((key.key()?, *source))),
+                );
                 Ok(Expr::Call(Op::InSubquery(sources), keys))
             }
             _ => self.apply(scalar("in"), [value], scope),
@@ -200,27 +262,52 @@ impl Lowering<'_> {
     fn value(&mut self, expr: &Sql, scope: &Scope) -> Result<Expr> {
         match expr {
             Sql::Subquery(subquery) => self.scalar_subquery(subquery, scope),
-            Sql::Cast { expr, data_type, .. } => self.apply(Op::Cast(column_type(data_type)), [&**expr], scope),
-            Sql::TypedString(typed) => Ok(Expr::apply(Op::Cast(column_type(&typed.data_type)), vec![literal(&typed.value.value)])),
+            Sql::Cast { expr, data_type, .. } => {
+                self.apply(Op::Cast(column_type(data_type)), [&**expr], scope)
+            }
+            Sql::TypedString(typed) => Ok(Expr::apply(
+                Op::Cast(column_type(&typed.data_type)),
+                vec![literal(&typed.value.value)],
+            )),
             Sql::Interval(ast::Interval { value, leading_field, .. }) => {
                 let value = self.expr(value, scope)?;
                 let unit = leading_field.as_ref().map(ToString::to_string).unwrap_or_default();
                 let amount = Expr::apply(Op::Cast(ColumnType::String), vec![value.clone()]);
-                let length = amount.as_text().and_then(|amount| Interval::parse(&format!("{amount} {unit}")));
-                Ok(length.map_or_else(|| Expr::apply(scalar("interval"), vec![value]), Expr::Interval))
+                let length = amount
+                    .as_text()
+                    .and_then(|amount| Interval::parse(&format!("{amount} {unit}")));
+                Ok(length
+                    .map_or_else(|| Expr::apply(scalar("interval"), vec![value]), Expr::Interval))
             }
-            Sql::UnaryOp { op: UnaryOperator::Plus, expr } | Sql::Named { expr, .. } => self.expr(expr, scope),
-            Sql::UnaryOp { op: UnaryOperator::Minus, expr } => self.apply(scalar("-"), [&**expr], scope),
-            Sql::Extract { field, expr, .. } => self.apply(Op::Scalar(field.to_string().to_lowercase().into()), [&**expr], scope),
+            Sql::UnaryOp { op: UnaryOperator::Plus, expr } | Sql::Named { expr, .. } => {
+                self.expr(expr, scope)
+            }
+            Sql::UnaryOp { op: UnaryOperator::Minus, expr } => {
+                self.apply(scalar("-"), [&**expr], scope)
+            }
+            Sql::Extract { field, expr, .. } => {
+                self.apply(Op::Scalar(field.to_string().to_lowercase().into()), [&**expr], scope)
+            }
             Sql::AtTimeZone { timestamp, .. } => {
                 let time = self.expr(timestamp, scope)?;
-                Ok(if time.is_constant() { time } else { Expr::Call(scalar("at time zone"), vec![time]) })
+                Ok(if time.is_constant() {
+                    time
+                } else {
+                    Expr::Call(scalar("at time zone"), vec![time])
+                })
             }
-            Sql::Case { operand, conditions, else_result, .. } => self.case(operand.as_deref(), conditions, else_result.as_deref(), scope),
-            Sql::CompoundFieldAccess { root, access_chain } => self.element(root, access_chain, scope),
+            Sql::Case { operand, conditions, else_result, .. } => {
+                self.case(operand.as_deref(), conditions, else_result.as_deref(), scope)
+            }
+            Sql::CompoundFieldAccess { root, access_chain } => {
+                self.element(root, access_chain, scope)
+            }
             Sql::Lambda(lambda) => {
                 let before = scope.lambda_parameters.borrow().len();
-                scope.lambda_parameters.borrow_mut().extend(lambda.params.iter().map(|p| lowercase(&p.name)));
+                scope
+                    .lambda_parameters
+                    .borrow_mut()
+                    .extend(lambda.params.iter().map(|p| lowercase(&p.name)));
                 let body = self.expr(&lambda.body, scope);
                 scope.lambda_parameters.borrow_mut().truncate(before);
                 body
@@ -233,7 +320,13 @@ impl Lowering<'_> {
     }
 
     /// A `CASE` whose tests are constants is the branch that they pick.
-    fn case(&mut self, subject: Option<&Sql>, branches: &[ast::CaseWhen], otherwise: Option<&Sql>, scope: &Scope) -> Result<Expr> {
+    fn case(
+        &mut self,
+        subject: Option<&Sql>,
+        branches: &[ast::CaseWhen],
+        otherwise: Option<&Sql>,
+        scope: &Scope,
+    ) -> Result<Expr> {
         let subject = subject.map(|subject| self.expr(subject, scope)).transpose()?;
         let mut parts = Vec::new();
         for branch in branches {
@@ -249,7 +342,11 @@ impl Lowering<'_> {
             }
         }
         let otherwise = self.exprs(otherwise, scope)?.pop().unwrap_or(Expr::literal(Literal::Null));
-        Ok(if parts.is_empty() { otherwise } else { Expr::apply(scalar("case"), [parts, vec![otherwise]].concat()) })
+        Ok(if parts.is_empty() {
+            otherwise
+        } else {
+            Expr::apply(scalar("case"), [parts, vec![otherwise]].concat())
+        })
     }
 
     /// `t.list[0].field`, where the names before the first subscript are a column.
@@ -259,7 +356,10 @@ impl Lowering<'_> {
             _ => None,
         });
         let mut parts = vec![match root {
-            Sql::Identifier(first) => self.column(&[first].into_iter().chain(names).map(lowercase).collect::<Vec<_>>(), scope)?,
+            Sql::Identifier(first) => self.column(
+                &[first].into_iter().chain(names).map(lowercase).collect::<Vec<_>>(),
+                scope,
+            )?,
             _ => self.expr(root, scope)?,
         }];
         for access in chain {
@@ -275,20 +375,30 @@ impl Lowering<'_> {
         let name = name_parts(&function.name).pop().unwrap_or_default();
         let mut arguments = match &function.args {
             ast::FunctionArguments::None => Vec::new(),
-            ast::FunctionArguments::Subquery(subquery) => vec![self.scalar_subquery(subquery, scope)?],
+            ast::FunctionArguments::Subquery(subquery) => {
+                vec![self.scalar_subquery(subquery, scope)?]
+            }
             ast::FunctionArguments::List(list) => match list.args.as_slice() {
                 [FunctionArg::Unnamed(FunctionArgExpr::Expr(Sql::Identifier(unit))), rest @ ..]
-                    if rest.len() == 2 && TAKES_BARE_UNIT.contains(&name.as_str()) && Unit::named(&unit.value).is_some() =>
+                    if rest.len() == 2
+                        && TAKES_BARE_UNIT.contains(&name.as_str())
+                        && Unit::named(&unit.value).is_some() =>
                 {
                     [vec![text(&unit.value)], self.arguments(rest, scope)?].concat()
                 }
                 all => self.arguments(all, scope)?,
             },
         };
-        let clauses = function.filter.as_deref().into_iter().chain(function.within_group.iter().map(|key| &key.expr));
+        let clauses = function
+            .filter
+            .as_deref()
+            .into_iter()
+            .chain(function.within_group.iter().map(|key| &key.expr));
         arguments.extend(self.exprs(clauses, scope)?);
         match &function.over {
-            Some(ast::WindowType::WindowSpec(window)) => arguments.extend(self.window(window, scope)?),
+            Some(ast::WindowType::WindowSpec(window)) => {
+                arguments.extend(self.window(window, scope)?)
+            }
             Some(ast::WindowType::NamedWindow(_)) => {}
             None => {
                 self.has_aggregate |= tree::is_aggregate(&name);
@@ -308,9 +418,15 @@ impl Lowering<'_> {
         Ok(keys)
     }
 
-    pub(super) fn arguments(&mut self, arguments: &[FunctionArg], scope: &Scope) -> Result<Vec<Expr>> {
+    pub(super) fn arguments(
+        &mut self,
+        arguments: &[FunctionArg],
+        scope: &Scope,
+    ) -> Result<Vec<Expr>> {
         let values = arguments.iter().filter_map(|argument| {
-            let (FunctionArg::Named { arg, .. } | FunctionArg::ExprNamed { arg, .. } | FunctionArg::Unnamed(arg)) = argument;
+            let (FunctionArg::Named { arg, .. }
+            | FunctionArg::ExprNamed { arg, .. }
+            | FunctionArg::Unnamed(arg)) = argument;
             if let FunctionArgExpr::Expr(value) = arg { Some(value) } else { None }
         });
         self.exprs(values, scope)
@@ -358,22 +474,39 @@ fn parts_of(expr: &Sql) -> (&'static str, Vec<&Sql>) {
         | Sql::ILike { expr, pattern, .. }
         | Sql::SimilarTo { expr, pattern, .. }
         | Sql::RLike { expr, pattern, .. } => ("pattern", vec![expr, pattern]),
-        Sql::AnyOp { left, right, .. } | Sql::AllOp { left, right, .. } => ("any", vec![left, right]),
-        Sql::Position { expr, r#in } => ("position", vec![expr, r#in]),
-        Sql::Substring { expr, substring_from, substring_for, .. } => {
-            ("substring", [expr].into_iter().chain(substring_from).chain(substring_for).map(AsRef::as_ref).collect())
+        Sql::AnyOp { left, right, .. } | Sql::AllOp { left, right, .. } => {
+            ("any", vec![left, right])
         }
-        Sql::Trim { expr, trim_what, .. } => ("trim", [expr].into_iter().chain(trim_what).map(AsRef::as_ref).collect()),
+        Sql::Position { expr, r#in } => ("position", vec![expr, r#in]),
+        Sql::Substring { expr, substring_from, substring_for, .. } => (
+            "substring",
+            [expr]
+                .into_iter()
+                .chain(substring_from)
+                .chain(substring_for)
+                .map(AsRef::as_ref)
+                .collect(),
+        ),
+        Sql::Trim { expr, trim_what, .. } => {
+            ("trim", [expr].into_iter().chain(trim_what).map(AsRef::as_ref).collect())
+        }
         Sql::Ceil { expr, .. } => ("ceil", vec![expr]),
         Sql::Floor { expr, .. } => ("floor", vec![expr]),
         Sql::JsonAccess { value, .. } => ("field access", vec![value]),
         Sql::Collate { expr, .. } => ("collate", vec![expr]),
-        Sql::UnaryOp { expr, .. } | Sql::Convert { expr, .. } | Sql::Overlay { expr, .. } | Sql::IsJson { expr, .. } => {
-            ("expression", vec![expr])
+        Sql::UnaryOp { expr, .. }
+        | Sql::Convert { expr, .. }
+        | Sql::Overlay { expr, .. }
+        | Sql::IsJson { expr, .. } => ("expression", vec![expr]),
+        Sql::Tuple(values)
+        | Sql::Struct { values, .. }
+        | Sql::Array(ast::Array { elem: values, .. }) => ("row", values.iter().collect()),
+        Sql::Dictionary(fields) => {
+            ("row", fields.iter().map(|field| field.value.as_ref()).collect())
         }
-        Sql::Tuple(values) | Sql::Struct { values, .. } | Sql::Array(ast::Array { elem: values, .. }) => ("row", values.iter().collect()),
-        Sql::Dictionary(fields) => ("row", fields.iter().map(|field| field.value.as_ref()).collect()),
-        Sql::GroupingSets(sets) | Sql::Cube(sets) | Sql::Rollup(sets) => ("totals", sets.iter().flatten().collect()),
+        Sql::GroupingSets(sets) | Sql::Cube(sets) | Sql::Rollup(sets) => {
+            ("totals", sets.iter().flatten().collect())
+        }
         _ => ("expression", Vec::new()),
     }
 }

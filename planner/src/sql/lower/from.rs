@@ -39,17 +39,32 @@ impl<'a> Lowering<'a> {
 
     /// `starts` has the index in the scope of each side's first source.
     #[inline(never)]
-    fn join(&mut self, operator: &JoinOperator, sides: [NodeId; 2], starts: [usize; 2], scope: &mut Scope) -> Result<NodeId> {
+    fn join(
+        &mut self,
+        operator: &JoinOperator,
+        sides: [NodeId; 2],
+        starts: [usize; 2],
+        scope: &mut Scope,
+    ) -> Result<NodeId> {
         let (kind, is_mirrored, constraint) = join_kind(operator);
         let shared = self.shared_columns(constraint, sides[0], starts, scope)?;
         let on = match constraint {
             JoinConstraint::On(condition) => self.expr(condition, scope)?,
-            _ => Expr::and(shared.iter().map(|(_, [a, b])| Expr::compare(a.clone(), Comparison::Eq, b.clone()))),
+            _ => Expr::and(
+                shared
+                    .iter()
+                    .map(|(_, [a, b])| Expr::compare(a.clone(), Comparison::Eq, b.clone())),
+            ),
         };
         let (kept, other) = (usize::from(is_mirrored), usize::from(!is_mirrored));
-        let mut node = self.tree.add(Node::Join { kind, left: sides[kept], right: sides[other], on });
+        let mut node =
+            self.tree.add(Node::Join { kind, left: sides[kept], right: sides[other], on });
         if matches!(kind, JoinKind::Semi | JoinKind::Anti) {
-            scope.sources.drain(if is_mirrored { starts[0]..starts[1] } else { starts[1]..scope.sources.len() });
+            scope.sources.drain(if is_mirrored {
+                starts[0]..starts[1]
+            } else {
+                starts[1]..scope.sources.len()
+            });
         }
         if kind == JoinKind::Full && !shared.is_empty() {
             node = self.tree.add(Node::Project(node));
@@ -66,18 +81,31 @@ impl<'a> Lowering<'a> {
     }
 
     /// The columns of a `USING` or natural join, on each side.
-    fn shared_columns(&mut self, constraint: &JoinConstraint, left_node: NodeId, starts: [usize; 2], scope: &Scope) -> Result<Vec<(String, [Expr; 2])>> {
+    fn shared_columns(
+        &mut self,
+        constraint: &JoinConstraint,
+        left_node: NodeId,
+        starts: [usize; 2],
+        scope: &Scope,
+    ) -> Result<Vec<(String, [Expr; 2])>> {
         if matches!(constraint, JoinConstraint::On(_) | JoinConstraint::None) {
             return Ok(Vec::new());
         }
-        let fields = |sources: &[Source]| sources.iter().flat_map(|source| source.fields.clone()).collect::<Vec<_>>();
-        let (left, right) = (fields(&scope.sources[starts[0]..starts[1]]), fields(&scope.sources[starts[1]..]));
+        let fields = |sources: &[Source]| {
+            sources.iter().flat_map(|source| source.fields.clone()).collect::<Vec<_>>()
+        };
+        let (left, right) =
+            (fields(&scope.sources[starts[0]..starts[1]]), fields(&scope.sources[starts[1]..]));
         let names: Vec<String> = match constraint {
-            JoinConstraint::Using(names) | JoinConstraint::UsingAlias(names, _) => names.iter().flat_map(name_parts).collect(),
+            JoinConstraint::Using(names) | JoinConstraint::UsingAlias(names, _) => {
+                names.iter().flat_map(name_parts).collect()
+            }
             _ => match self.expand(&left)?.zip(self.expand(&right)?) {
-                Some((left, right)) => {
-                    right.into_iter().map(|(name, _)| name).filter(|name| left.iter().any(|(own, _)| own == name)).collect()
-                }
+                Some((left, right)) => right
+                    .into_iter()
+                    .map(|(name, _)| name)
+                    .filter(|name| left.iter().any(|(own, _)| own == name))
+                    .collect(),
                 None => {
                     self.untraced(|| "a natural join needs its tables' statistics".into());
                     Vec::new()
@@ -86,12 +114,16 @@ impl<'a> Lowering<'a> {
         };
         let mut shared = Vec::new();
         for name in names {
-            let merged = scope.merged.iter().find(|(merged, column)| *merged == name && self.tree.makes(left_node, *column));
+            let merged = scope
+                .merged
+                .iter()
+                .find(|(merged, column)| *merged == name && self.tree.makes(left_node, *column));
             let left = match merged {
                 Some((_, column)) => Some(*column),
                 None => self.find(&left, &name)?,
             };
-            let pair = [left, self.find(&right, &name)?].map(|column| Expr::Column(column.unwrap_or_else(|| self.missing(&name))));
+            let pair = [left, self.find(&right, &name)?]
+                .map(|column| Expr::Column(column.unwrap_or_else(|| self.missing(&name))));
             shared.push((name, pair));
         }
         Ok(shared)
@@ -99,15 +131,25 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn table(&mut self, table: &TableFactor, scope: &mut Scope) -> Result<NodeId> {
         let (rows, alias, mut qualifier) = self.nested(|this| match table {
-            TableFactor::Table { name, alias, args: None, .. } => Ok((this.named_rows(name, scope.env)?, alias, name_parts(name))),
-            TableFactor::Derived { lateral, subquery, alias, .. } => {
-                Ok((this.query(subquery, if *lateral { scope.inner() } else { scope.env })?, alias, Vec::new()))
+            TableFactor::Table { name, alias, args: None, .. } => {
+                Ok((this.named_rows(name, scope.env)?, alias, name_parts(name)))
             }
+            TableFactor::Derived { lateral, subquery, alias, .. } => Ok((
+                this.query(subquery, if *lateral { scope.inner() } else { scope.env })?,
+                alias,
+                Vec::new(),
+            )),
             TableFactor::NestedJoin { table_with_joins, alias } => {
                 let first = scope.sources.len();
                 let node = this.joined_tables(table_with_joins, scope)?;
-                let hidden = scope.sources.drain(if alias.is_some() { first } else { scope.sources.len() }..);
-                Ok((Rows { node, fields: hidden.flat_map(|source| source.fields).collect() }, alias, Vec::new()))
+                let hidden = scope
+                    .sources
+                    .drain(if alias.is_some() { first } else { scope.sources.len() }..);
+                Ok((
+                    Rows { node, fields: hidden.flat_map(|source| source.fields).collect() },
+                    alias,
+                    Vec::new(),
+                ))
             }
             _ => this.derived_rows(table, scope).map(|(rows, alias)| (rows, alias, Vec::new())),
         })?;
@@ -115,11 +157,17 @@ impl<'a> Lowering<'a> {
         if let Some(alias) = alias {
             qualifier = vec![lowercase(&alias.name)];
             fields = self.renamed(rows.node, fields, column_names(alias))?;
-        } else if let (TableFactor::Table { .. }, [Field::Rest(rest, _)]) = (table, fields.as_slice())
+        } else if let (TableFactor::Table { .. }, [Field::Rest(rest, _)]) =
+            (table, fields.as_slice())
             && let Rest::Scan(scan) = rest.as_ref()
         {
             // `FROM orders` may be named `sales.orders` further on.
-            let full: Vec<_> = self.tree.scans[*scan].name.parts().iter().map(|part| part.to_lowercase()).collect();
+            let full: Vec<_> = self.tree.scans[*scan]
+                .name
+                .parts()
+                .iter()
+                .map(|part| part.to_lowercase())
+                .collect();
             qualifier = if full.ends_with(&qualifier) { full } else { qualifier };
         }
         scope.sources.push(Source { qualifier, fields });
@@ -128,15 +176,28 @@ impl<'a> Lowering<'a> {
 
     /// Table functions, pivots and the like, whose output is not traced.
     #[inline(never)]
-    fn derived_rows<'t>(&mut self, table: &'t TableFactor, scope: &Scope) -> Result<(Rows, &'t Option<ast::TableAlias>)> {
+    fn derived_rows<'t>(
+        &mut self,
+        table: &'t TableFactor,
+        scope: &Scope,
+    ) -> Result<(Rows, &'t Option<ast::TableAlias>)> {
         match table {
-            TableFactor::Table { name, alias, args: Some(ast::TableFunctionArgs { args, .. }), .. }
+            TableFactor::Table {
+                name,
+                alias,
+                args: Some(ast::TableFunctionArgs { args, .. }),
+                ..
+            }
             | TableFactor::Function { name, alias, args, .. } => {
                 let arguments = self.arguments(args, scope)?;
                 arguments.iter().for_each(|argument| self.tree.need(argument));
-                let reads_path = name_parts(name).last().is_some_and(|name| PATH_FUNCTIONS.contains(&name.as_str()));
+                let reads_path = name_parts(name)
+                    .last()
+                    .is_some_and(|name| PATH_FUNCTIONS.contains(&name.as_str()));
                 let rows = match arguments.first().and_then(Expr::as_text).filter(|_| reads_path) {
-                    Some(path) => self.relation_rows(self.context.catalog.at_path(folder(path))?, scope.env)?,
+                    Some(path) => {
+                        self.relation_rows(self.context.catalog.at_path(folder(path))?, scope.env)?
+                    }
                     None => self.unknown_rows(),
                 };
                 Ok((rows, alias))
@@ -145,7 +206,9 @@ impl<'a> Lowering<'a> {
                 array_exprs.iter().try_for_each(|array| self.need(array, scope))?;
                 Ok((self.unknown_rows(), alias))
             }
-            TableFactor::TableFunction { alias, .. } | TableFactor::JsonTable { alias, .. } => Ok((self.unknown_rows(), alias)),
+            TableFactor::TableFunction { alias, .. } | TableFactor::JsonTable { alias, .. } => {
+                Ok((self.unknown_rows(), alias))
+            }
             TableFactor::Pivot { table, alias, .. }
             | TableFactor::Unpivot { table, alias, .. }
             | TableFactor::MatchRecognize { table, alias, .. } => {
@@ -159,25 +222,45 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    pub(super) fn lateral_view(&mut self, input: NodeId, view: &ast::LateralView, scope: &mut Scope) -> Result<NodeId> {
+    pub(super) fn lateral_view(
+        &mut self,
+        input: NodeId,
+        view: &ast::LateralView,
+        scope: &mut Scope,
+    ) -> Result<NodeId> {
         self.need(&view.lateral_view, scope)?;
         let rows = self.unknown_rows();
-        let fields = self.renamed(rows.node, rows.fields, view.lateral_col_alias.iter().map(lowercase).collect())?;
+        let fields = self.renamed(
+            rows.node,
+            rows.fields,
+            view.lateral_col_alias.iter().map(lowercase).collect(),
+        )?;
         scope.sources.push(Source { qualifier: name_parts(&view.lateral_view_name), fields });
         Ok(self.cross_join(input, rows.node))
     }
 
     /// Gives the first columns new names, as `t(a, b)` does.
-    fn renamed(&mut self, node: NodeId, fields: Vec<Field>, names: Vec<String>) -> Result<Vec<Field>> {
+    fn renamed(
+        &mut self,
+        node: NodeId,
+        fields: Vec<Field>,
+        names: Vec<String>,
+    ) -> Result<Vec<Field>> {
         if names.is_empty() {
             return Ok(fields);
         }
         let Some(columns) = self.expand(&fields)? else {
             self.need_all(&fields)?;
-            return Ok(names.into_iter().map(|name| Field::Named(name, self.tree.add_column(node, Definition::Unknown))).collect());
+            return Ok(names
+                .into_iter()
+                .map(|name| Field::Named(name, self.tree.add_column(node, Definition::Unknown)))
+                .collect());
         };
         let mut names = names.into_iter();
-        Ok(columns.into_iter().map(|(own, column)| Field::Named(names.next().unwrap_or(own), column)).collect())
+        Ok(columns
+            .into_iter()
+            .map(|(own, column)| Field::Named(names.next().unwrap_or(own), column))
+            .collect())
     }
 
     pub(super) fn named_rows(&mut self, name: &ObjectName, env: Env) -> Result<Rows> {
@@ -204,13 +287,19 @@ impl<'a> Lowering<'a> {
             }
             let Some(index) = ctes.defined.iter().rposition(is_it) else { continue };
             let cte = &ctes.defined[index];
-            let recurs = ctes.is_recursive && matches!(*cte.query.body, ast::SetExpr::SetOperation { .. });
-            let earlier = Ctes { defined: &ctes.defined[..index], recurring: recurs.then_some(cte), ..*ctes };
-            let Rows { mut node, fields } = self.query(&cte.query, Env { ctes: Some(&earlier), ..ctes.around })?;
+            let recurs =
+                ctes.is_recursive && matches!(*cte.query.body, ast::SetExpr::SetOperation { .. });
+            let earlier =
+                Ctes { defined: &ctes.defined[..index], recurring: recurs.then_some(cte), ..*ctes };
+            let Rows { mut node, fields } =
+                self.query(&cte.query, Env { ctes: Some(&earlier), ..ctes.around })?;
             if recurs {
                 node = self.tree.add(Node::Gate(node, Vec::new()));
             }
-            return Ok(Some(Rows { node, fields: self.renamed(node, fields, column_names(&cte.alias))? }));
+            return Ok(Some(Rows {
+                node,
+                fields: self.renamed(node, fields, column_names(&cte.alias))?,
+            }));
         }
         Ok(None)
     }
@@ -228,7 +317,10 @@ impl<'a> Lowering<'a> {
     fn view_rows(&mut self, known: &KnownView, around: &Namespace) -> Result<Rows> {
         let mut qualifiers = known.view.name.parts().iter().rev().skip(1).cloned();
         let Namespace { catalog, schema } = around.clone();
-        let namespace = Namespace { schema: qualifiers.next().or(schema), catalog: qualifiers.next().or(catalog) };
+        let namespace = Namespace {
+            schema: qualifiers.next().or(schema),
+            catalog: qualifiers.next().or(catalog),
+        };
         let Rows { node, fields } = self.statement(known.statement()?, Env::new(&namespace))?;
         Ok(Rows { node, fields: self.renamed(node, fields, known.column_names())? })
     }
@@ -253,8 +345,12 @@ fn is_metadata(parts: &[String]) -> bool {
 fn join_kind(operator: &JoinOperator) -> (JoinKind, bool, &JoinConstraint) {
     use JoinOperator as J;
     match operator {
-        J::Join(on) | J::Inner(on) | J::CrossJoin(on) | J::StraightJoin(on) => (JoinKind::Inner, false, on),
-        J::Left(on) | J::LeftOuter(on) | J::AsOf { constraint: on, .. } => (JoinKind::Left, false, on),
+        J::Join(on) | J::Inner(on) | J::CrossJoin(on) | J::StraightJoin(on) => {
+            (JoinKind::Inner, false, on)
+        }
+        J::Left(on) | J::LeftOuter(on) | J::AsOf { constraint: on, .. } => {
+            (JoinKind::Left, false, on)
+        }
         J::Right(on) | J::RightOuter(on) => (JoinKind::Left, true, on),
         J::FullOuter(on) => (JoinKind::Full, false, on),
         J::Semi(on) | J::LeftSemi(on) => (JoinKind::Semi, false, on),

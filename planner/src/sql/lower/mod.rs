@@ -15,8 +15,18 @@ use crate::predicate::Comparison;
 
 type Result<T> = std::result::Result<T, SqlError>;
 
-pub fn lower<'a>(statements: &[Statement], namespace: &Namespace, context: Context<'a>) -> Result<Tree<'a>> {
-    let mut lowering = Lowering { tree: Tree::default(), context, depth: 0, windows: Vec::new(), has_aggregate: false };
+pub fn lower<'a>(
+    statements: &[Statement],
+    namespace: &Namespace,
+    context: Context<'a>,
+) -> Result<Tree<'a>> {
+    let mut lowering = Lowering {
+        tree: Tree::default(),
+        context,
+        depth: 0,
+        windows: Vec::new(),
+        has_aggregate: false,
+    };
     for statement in statements {
         let rows = lowering.statement(statement, Env::new(namespace))?;
         lowering.need_all(&rows.fields)?;
@@ -88,8 +98,11 @@ impl Lowering<'_> {
     }
 
     fn query(&mut self, query: &ast::Query, around: Env) -> Result<Rows> {
-        let ctes = query.with.as_ref().map(|with| {
-            Ctes { defined: &with.cte_tables, is_recursive: with.recursive, recurring: None, around }
+        let ctes = query.with.as_ref().map(|with| Ctes {
+            defined: &with.cte_tables,
+            is_recursive: with.recursive,
+            recurring: None,
+            around,
         });
         let env = Env { ctes: ctes.as_ref().or(around.ctes), ..around };
         let mut rows = self.nested(|this| match query.body.as_ref() {
@@ -110,18 +123,23 @@ impl Lowering<'_> {
         match body {
             SetExpr::Select(select) => self.select(select, None, env),
             SetExpr::Query(query) => self.query(query, env),
-            SetExpr::SetOperation { op: SetOperator::Union, set_quantifier, .. } => self.union(body, *set_quantifier, env),
+            SetExpr::SetOperation { op: SetOperator::Union, set_quantifier, .. } => {
+                self.union(body, *set_quantifier, env)
+            }
             SetExpr::SetOperation { left, op, right, .. } => self.nested(|this| {
-                let kind = if *op == SetOperator::Intersect { JoinKind::Semi } else { JoinKind::Anti };
+                let kind =
+                    if *op == SetOperator::Intersect { JoinKind::Semi } else { JoinKind::Anti };
                 let (left, right) = (this.set_expr(left, env)?, this.set_expr(right, env)?);
                 this.compare_rows(kind, left, &right)
             }),
             SetExpr::Values(_) => Ok(self.unknown_rows()),
-            SetExpr::Insert(write) | SetExpr::Update(write) | SetExpr::Delete(write) | SetExpr::Merge(write) => {
-                self.statement(write, env)
-            }
+            SetExpr::Insert(write)
+            | SetExpr::Update(write)
+            | SetExpr::Delete(write)
+            | SetExpr::Merge(write) => self.statement(write, env),
             SetExpr::Table(table) => {
-                let name: Vec<_> = table.schema_name.iter().chain(&table.table_name).cloned().collect();
+                let name: Vec<_> =
+                    table.schema_name.iter().chain(&table.table_name).cloned().collect();
                 self.named_rows(&name.into(), env)
             }
         }
@@ -135,17 +153,22 @@ impl Lowering<'_> {
 
     fn union(&mut self, mut body: &SetExpr, quantifier: SetQuantifier, env: Env) -> Result<Rows> {
         let mut branches = Vec::new();
-        while let SetExpr::SetOperation { left, op: SetOperator::Union, set_quantifier, right } = body
+        while let SetExpr::SetOperation { left, op: SetOperator::Union, set_quantifier, right } =
+            body
             && *set_quantifier == quantifier
         {
             branches.push(right.as_ref());
             body = left;
         }
         branches.push(body);
-        let inputs = branches.iter().rev().map(|branch| self.nested(|this| this.set_expr(branch, env)));
+        let inputs =
+            branches.iter().rev().map(|branch| self.nested(|this| this.set_expr(branch, env)));
         let inputs = inputs.collect::<Result<Vec<_>>>()?;
         let node = self.tree.add(Node::Union(inputs.iter().map(|rows| rows.node).collect()));
-        let by_name = matches!(quantifier, SetQuantifier::ByName | SetQuantifier::AllByName | SetQuantifier::DistinctByName);
+        let by_name = matches!(
+            quantifier,
+            SetQuantifier::ByName | SetQuantifier::AllByName | SetQuantifier::DistinctByName
+        );
         let fields = self.union_fields(node, inputs, by_name)?;
         if !matches!(quantifier, SetQuantifier::All | SetQuantifier::AllByName) {
             self.need_all(&fields)?;
@@ -153,8 +176,14 @@ impl Lowering<'_> {
         Ok(Rows { node, fields })
     }
 
-    fn union_fields(&mut self, node: NodeId, inputs: Vec<Rows>, by_name: bool) -> Result<Vec<Field>> {
-        let lists = inputs.iter().map(|rows| self.expand(&rows.fields)).collect::<Result<Vec<_>>>()?;
+    fn union_fields(
+        &mut self,
+        node: NodeId,
+        inputs: Vec<Rows>,
+        by_name: bool,
+    ) -> Result<Vec<Field>> {
+        let lists =
+            inputs.iter().map(|rows| self.expand(&rows.fields)).collect::<Result<Vec<_>>>()?;
         let Some(lists) = lists.into_iter().collect::<Option<Vec<_>>>().filter(|_| !by_name) else {
             // Without the schemas, columns can only be paired by name.
             let inputs = inputs.into_iter().map(|rows| rows.fields).collect();
@@ -163,7 +192,10 @@ impl Lowering<'_> {
         let width = lists.iter().map(Vec::len).min().unwrap_or(0);
         let field = |position: usize| {
             let columns = lists.iter().map(|list| list[position].1).collect();
-            Field::Named(lists[0][position].0.clone(), self.tree.add_column(node, Definition::Union(columns)))
+            Field::Named(
+                lists[0][position].0.clone(),
+                self.tree.add_column(node, Definition::Union(columns)),
+            )
         };
         Ok((0..width).map(field).collect())
     }
@@ -172,10 +204,17 @@ impl Lowering<'_> {
     fn compare_rows(&mut self, kind: JoinKind, left: Rows, right: &Rows) -> Result<Rows> {
         self.need_all(&left.fields)?;
         self.need_all(&right.fields)?;
-        let (lefts, rights) = self.expand(&left.fields)?.zip(self.expand(&right.fields)?).unwrap_or_default();
+        let (lefts, rights) =
+            self.expand(&left.fields)?.zip(self.expand(&right.fields)?).unwrap_or_default();
         let on = Expr::and(lefts.iter().zip(&rights).map(|((_, a), (_, b))| {
-            Expr::Call(Op::Compare(Comparison::NullSafeEq), vec![Expr::Column(*a), Expr::Column(*b)])
+            Expr::Call(
+                Op::Compare(Comparison::NullSafeEq),
+                vec![Expr::Column(*a), Expr::Column(*b)],
+            )
         }));
-        Ok(Rows { node: self.tree.add(Node::Join { kind, left: left.node, right: right.node, on }), ..left })
+        Ok(Rows {
+            node: self.tree.add(Node::Join { kind, left: left.node, right: right.node, on }),
+            ..left
+        })
     }
 }

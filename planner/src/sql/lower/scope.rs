@@ -83,12 +83,16 @@ impl<'e> Scope<'e> {
     pub fn all_fields(&self) -> Vec<Field> {
         let names: Vec<_> = self.merged.iter().map(|(name, _)| name.clone()).collect();
         let merged = self.merged.iter().map(|(name, column)| Field::Named(name.clone(), *column));
-        merged.chain(self.sources.iter().flat_map(|source| without(&source.fields, &names))).collect()
+        merged
+            .chain(self.sources.iter().flat_map(|source| without(&source.fields, &names)))
+            .collect()
     }
 
     pub fn source(&self, qualifier: &[String]) -> Option<&Source> {
         let named = |fits: fn(&[String], &[String]) -> bool| {
-            self.sources.iter().find(|source| !source.qualifier.is_empty() && fits(&source.qualifier, qualifier))
+            self.sources
+                .iter()
+                .find(|source| !source.qualifier.is_empty() && fits(&source.qualifier, qualifier))
         };
         named(|own, asked| own == asked).or_else(|| named(<[String]>::ends_with))
     }
@@ -106,9 +110,13 @@ impl Lowering<'_> {
         if innermost.lambda_parameters.borrow().contains(&parts[0]) {
             return Ok(Some(Expr::Call(Op::Subquery, Vec::new())));
         }
-        for (scope, length) in scopes().flat_map(|scope| (1..parts.len().min(4)).rev().map(move |n| (scope, n))) {
+        for (scope, length) in
+            scopes().flat_map(|scope| (1..parts.len().min(4)).rev().map(move |n| (scope, n)))
+        {
             if let Some(source) = scope.source(&parts[..length]) {
-                found = self.find(&source.fields, &parts[length])?.map(|column| (Expr::Column(column), length + 1));
+                found = self
+                    .find(&source.fields, &parts[length])?
+                    .map(|column| (Expr::Column(column), length + 1));
                 if found.is_some() {
                     break;
                 }
@@ -120,7 +128,8 @@ impl Lowering<'_> {
             }
         }
         let Some((expr, used)) = found else { return Ok(None) };
-        let expr = expr.column().and_then(|column| self.tree.constant(column)).cloned().unwrap_or(expr);
+        let expr =
+            expr.column().and_then(|column| self.tree.constant(column)).cloned().unwrap_or(expr);
         Ok(Some(parts[used..].iter().fold(expr, |value, field| self.tree.field(value, field))))
     }
 
@@ -136,7 +145,11 @@ impl Lowering<'_> {
         };
         if let Some(expr) = scope.alias(name).filter(|_| yields_to_alias) {
             self.tree.spend(expr.size())?;
-            return if expr.depth() > crate::sql::MAX_DEPTH { Err(SqlError::TooDeep) } else { Ok(Some(expr.clone())) };
+            return if expr.depth() > crate::sql::MAX_DEPTH {
+                Err(SqlError::TooDeep)
+            } else {
+                Ok(Some(expr.clone()))
+            };
         }
         Ok(self.choose(&matches, name)?.map(Expr::Column))
     }
@@ -144,7 +157,9 @@ impl Lowering<'_> {
     /// Whether some table in scope is known to have the column.
     pub(super) fn is_certain(&self, name: &str, scope: &Scope) -> bool {
         let mut scopes = std::iter::successors(Some(scope), |scope| scope.env.outer);
-        scopes.any(|scope| !self.search(scope.sources.iter().flat_map(|s| &s.fields), name).certain.is_empty())
+        scopes.any(|scope| {
+            !self.search(scope.sources.iter().flat_map(|s| &s.fields), name).certain.is_empty()
+        })
     }
 
     pub(super) fn find(&mut self, fields: &[Field], name: &str) -> Result<Option<ColumnId>> {
@@ -186,7 +201,11 @@ impl Lowering<'_> {
         match (matches.certain.as_slice(), matches.possible.as_slice()) {
             ([], []) => Ok(None),
             ([field], _) | ([], [field]) => self.column_of(field, name).map(Some),
-            ([], _) => Ok(Some(self.untraced(|| "a column could be in several tables: add their statistics".into()))),
+            ([], _) => {
+                Ok(Some(self.untraced(|| {
+                    "a column could be in several tables: add their statistics".into()
+                })))
+            }
             ([first, others @ ..], _) => {
                 let column = self.column_of(first, name)?;
                 for other in others {
@@ -209,23 +228,27 @@ impl Lowering<'_> {
     fn column_of(&mut self, field: &Field, name: &str) -> Result<ColumnId> {
         match field {
             Field::Named(_, column) => Ok(*column),
-            Field::Rest(rest, _) => match rest.as_ref() {
-                Rest::Scan(scan) => Ok(self.tree.base_column(*scan, name)),
-                Rest::Unknown(node) => Ok(self.tree.add_column(*node, Definition::Unknown)),
-                Rest::Union(node, inputs, paired) => {
-                    if let Some(column) = paired.borrow().get(name) {
-                        return Ok(*column);
+            Field::Rest(rest, _) => {
+                match rest.as_ref() {
+                    Rest::Scan(scan) => Ok(self.tree.base_column(*scan, name)),
+                    Rest::Unknown(node) => Ok(self.tree.add_column(*node, Definition::Unknown)),
+                    Rest::Union(node, inputs, paired) => {
+                        if let Some(column) = paired.borrow().get(name) {
+                            return Ok(*column);
+                        }
+                        let mut columns = Vec::new();
+                        for fields in inputs {
+                            let column = self.nested(|this| this.find(fields, name))?;
+                            columns.push(column.unwrap_or_else(|| {
+                                self.tree.add_column(*node, Definition::Unknown)
+                            }));
+                        }
+                        let column = self.tree.add_column(*node, Definition::Union(columns));
+                        paired.borrow_mut().insert(name.to_owned(), column);
+                        Ok(column)
                     }
-                    let mut columns = Vec::new();
-                    for fields in inputs {
-                        let column = self.nested(|this| this.find(fields, name))?;
-                        columns.push(column.unwrap_or_else(|| self.tree.add_column(*node, Definition::Unknown)));
-                    }
-                    let column = self.tree.add_column(*node, Definition::Union(columns));
-                    paired.borrow_mut().insert(name.to_owned(), column);
-                    Ok(column)
                 }
-            },
+            }
         }
     }
 
@@ -238,7 +261,9 @@ impl Lowering<'_> {
                 Field::Rest(rest, except) => {
                     let Rest::Scan(scan) = rest.as_ref() else { return Ok(None) };
                     let scan = &self.tree.scans[*scan];
-                    let Some(known) = scan.known.filter(|_| !scan.is_open()) else { return Ok(None) };
+                    let Some(known) = scan.known.filter(|_| !scan.is_open()) else {
+                        return Ok(None);
+                    };
                     known.column_names().into_iter().filter(|name| !except.contains(name)).collect()
                 }
             };
@@ -262,9 +287,13 @@ impl Lowering<'_> {
                     }
                     Rest::Scan(_) => {
                         let columns = self.expand(std::slice::from_ref(field))?.unwrap_or_default();
-                        columns.into_iter().for_each(|(_, column)| self.tree.need(&Expr::Column(column)));
+                        columns
+                            .into_iter()
+                            .for_each(|(_, column)| self.tree.need(&Expr::Column(column)));
                     }
-                    Rest::Union(_, inputs, _) => inputs.iter().try_for_each(|fields| self.need_all(fields))?,
+                    Rest::Union(_, inputs, _) => {
+                        inputs.iter().try_for_each(|fields| self.need_all(fields))?
+                    }
                     Rest::Unknown(_) => {}
                 },
             }

@@ -63,17 +63,25 @@ impl Expr {
     pub fn or(parts: impl IntoIterator<Item = Expr>) -> Expr {
         let whole = Expr::connect(Op::Or, parts, Expr::FALSE, Expr::TRUE);
         let Expr::Call(Op::Or, parts) = &whole else { return whole };
-        let is_shared = |part: &&Expr| parts[1..].iter().all(|other| other.conjuncts().contains(part));
+        let is_shared =
+            |part: &&Expr| parts[1..].iter().all(|other| other.conjuncts().contains(part));
         let shared: Vec<_> = parts[0].conjuncts().iter().filter(is_shared).cloned().collect();
         if shared.is_empty() {
             return whole;
         }
-        let own = |part: &Expr| Expr::and(part.conjuncts().iter().filter(|p| !shared.contains(p)).cloned());
+        let own = |part: &Expr| {
+            Expr::and(part.conjuncts().iter().filter(|p| !shared.contains(p)).cloned())
+        };
         let rest = Expr::connect(Op::Or, parts.iter().map(own), Expr::FALSE, Expr::TRUE);
         Expr::and(shared.into_iter().chain([rest]))
     }
 
-    fn connect(op: Op, parts: impl IntoIterator<Item = Expr>, neutral: Expr, decisive: Expr) -> Expr {
+    fn connect(
+        op: Op,
+        parts: impl IntoIterator<Item = Expr>,
+        neutral: Expr,
+        decisive: Expr,
+    ) -> Expr {
         let mut flat = Vec::new();
         for part in parts {
             match part {
@@ -100,11 +108,21 @@ impl Expr {
             (Op::And, _) => Expr::and(arguments),
             (Op::Or, _) => Expr::or(arguments),
             (Op::Not, [Expr::Call(Op::Not, inner)]) => inner.pop().unwrap_or(Expr::UNKNOWN),
-            (Op::Not, [Expr::Call(Op::Or, parts)]) => Expr::and(parts.drain(..).map(|p| p.negated_if(true))),
-            (Op::Aggregate | Op::Volatile | Op::Subquery | Op::Exists(_) | Op::InSubquery(_) | Op::JoinKey(_), _) => {
-                Expr::Call(op, arguments)
+            (Op::Not, [Expr::Call(Op::Or, parts)]) => {
+                Expr::and(parts.drain(..).map(|p| p.negated_if(true)))
             }
-            (_, all) if all.iter().all(Expr::is_constant) => fold(&op, all).unwrap_or(Expr::UNKNOWN),
+            (
+                Op::Aggregate
+                | Op::Volatile
+                | Op::Subquery
+                | Op::Exists(_)
+                | Op::InSubquery(_)
+                | Op::JoinKey(_),
+                _,
+            ) => Expr::Call(op, arguments),
+            (_, all) if all.iter().all(Expr::is_constant) => {
+                fold(&op, all).unwrap_or(Expr::UNKNOWN)
+            }
             _ => Expr::Call(op, arguments),
         }
     }
@@ -217,9 +235,12 @@ fn fold(op: &Op, arguments: &[Expr]) -> Option<Expr> {
                 _ => return None,
             }
         }
-        _ => fold_literals(op, &arguments.iter().map(Expr::as_literal).collect::<Option<Vec<_>>>()?)?,
+        _ => {
+            fold_literals(op, &arguments.iter().map(Expr::as_literal).collect::<Option<Vec<_>>>()?)?
+        }
     };
-    let moves = arguments.iter().any(|argument| matches!(argument, Expr::Constant(Operand::Clock(_))));
+    let moves =
+        arguments.iter().any(|argument| matches!(argument, Expr::Constant(Operand::Clock(_))));
     let is_clock = moves && !matches!(literal, Literal::Boolean(_));
     Some(Expr::Constant(if is_clock { Operand::Clock(literal) } else { Operand::Literal(literal) }))
 }

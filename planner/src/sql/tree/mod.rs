@@ -44,7 +44,7 @@ pub struct Tree<'a> {
 }
 
 pub enum Node {
-    Scan(ScanId),
+    Scan,
     /// Rows from no table.
     Values,
     Filter(NodeId, Expr),
@@ -52,7 +52,12 @@ pub enum Node {
     Project(NodeId),
     /// An aggregate, a window or a limit. Only a filter on its keys moves through it.
     Gate(NodeId, Vec<Expr>),
-    Join { kind: JoinKind, left: NodeId, right: NodeId, on: Expr },
+    Join {
+        kind: JoinKind,
+        left: NodeId,
+        right: NodeId,
+        on: Expr,
+    },
     Union(Vec<NodeId>),
 }
 
@@ -93,7 +98,7 @@ pub struct Scan<'a> {
 impl Node {
     fn inputs(&self) -> Vec<NodeId> {
         match self {
-            Node::Scan(_) | Node::Values => Vec::new(),
+            Node::Scan | Node::Values => Vec::new(),
             Node::Filter(input, _) | Node::Project(input) | Node::Gate(input, _) => vec![*input],
             Node::Join { left, right, .. } => vec![*left, *right],
             Node::Union(inputs) => inputs.clone(),
@@ -116,7 +121,11 @@ impl<'a> Tree<'a> {
     /// Counts work, so that a query that expands without end is refused quickly.
     pub fn spend(&mut self, work: usize) -> Result<(), SqlError> {
         self.work += work;
-        if self.work > MAX_WORK || self.scans.len() > MAX_SCANS { Err(SqlError::TooComplex) } else { Ok(()) }
+        if self.work > MAX_WORK || self.scans.len() > MAX_SCANS {
+            Err(SqlError::TooComplex)
+        } else {
+            Ok(())
+        }
     }
 
     pub fn add(&mut self, node: Node) -> NodeId {
@@ -127,7 +136,7 @@ impl<'a> Tree<'a> {
     }
 
     pub fn add_scan(&mut self, name: Name, known: Option<&'a KnownTable<'a>>) -> ScanId {
-        let node = self.add(Node::Scan(self.scans.len()));
+        let node = self.add(Node::Scan);
         self.scans.push(Scan { node, name, known, reads_all: false, columns: BTreeMap::new() });
         self.scans.len() - 1
     }
@@ -166,7 +175,8 @@ impl<'a> Tree<'a> {
                 exists.then(|| self.base_column(scan, &key))
             }
             Definition::Union(inputs) => {
-                let fields = inputs.clone().into_iter().map(|input| self.struct_field(input, field));
+                let fields =
+                    inputs.clone().into_iter().map(|input| self.struct_field(input, field));
                 let fields = fields.collect::<Option<_>>()?;
                 self.spend(1).ok()?;
                 Some(self.add_column(self.columns[column].owner, Definition::Union(fields)))
@@ -182,14 +192,17 @@ impl<'a> Tree<'a> {
 
     /// The value of a column in a `SELECT` of constants with no `FROM`.
     pub fn constant(&self, column: ColumnId) -> Option<&Expr> {
-        let Column { owner, definition: Definition::Computed(expr) } = &self.columns[column] else { return None };
+        let Column { owner, definition: Definition::Computed(expr) } = &self.columns[column] else {
+            return None;
+        };
         let is_one_row = matches!(self.nodes[*owner], Node::Project(input) if matches!(self.nodes[input], Node::Values));
         let pads_it = |node: &Node| match *node {
             Node::Join { kind: JoinKind::Left, right, .. } => self.makes(right, column),
             Node::Join { kind, .. } => kind == JoinKind::Full,
             _ => false,
         };
-        (is_one_row && expr.is_constant() && !self.nodes[*owner..].iter().any(pads_it)).then_some(expr)
+        (is_one_row && expr.is_constant() && !self.nodes[*owner..].iter().any(pads_it))
+            .then_some(expr)
     }
 
     fn subtree(&self, node: NodeId) -> RangeInclusive<NodeId> {

@@ -23,20 +23,31 @@ impl Tree<'_> {
         };
         match (op, arguments.as_slice()) {
             (Op::Compare(comparison), [constant, value]) if constant.is_constant() => {
-                Some(Predicate::Compare(self.term(value)?, mirrored(*comparison), self.operand(constant, value)?))
+                Some(Predicate::Compare(
+                    self.term(value)?,
+                    mirrored(*comparison),
+                    self.operand(constant, value)?,
+                ))
             }
-            (Op::Compare(comparison), [value, constant]) => {
-                Some(Predicate::Compare(self.term(value)?, *comparison, self.operand(constant, value)?))
-            }
+            (Op::Compare(comparison), [value, constant]) => Some(Predicate::Compare(
+                self.term(value)?,
+                *comparison,
+                self.operand(constant, value)?,
+            )),
             (Op::In, [value, list @ ..]) => {
-                let list = list.iter().map(|item| self.operand(item, value)).collect::<Option<_>>()?;
+                let list =
+                    list.iter().map(|item| self.operand(item, value)).collect::<Option<_>>()?;
                 Some(Predicate::In(self.term(value)?, list))
             }
             (Op::IsNull, [value]) => Some(Predicate::IsNull(self.term(value)?)),
-            (Op::StartsWith, [value, prefix]) => {
-                Some(Predicate::StartsWith { term: self.term(value)?, prefix: prefix.as_text()?.to_owned(), exact: true })
+            (Op::StartsWith, [value, prefix]) => Some(Predicate::StartsWith {
+                term: self.term(value)?,
+                prefix: prefix.as_text()?.to_owned(),
+                exact: true,
+            }),
+            (Op::Like(escape), [value, pattern]) => {
+                like(self.term(value)?, pattern.as_text()?, *escape)
             }
-            (Op::Like(escape), [value, pattern]) => like(self.term(value)?, pattern.as_text()?, *escape),
             _ => None,
         }
     }
@@ -52,7 +63,9 @@ impl Tree<'_> {
         };
         // A cast to the column's own type is dropped by every optimiser.
         let own_type = self.path(column).and_then(|path| path.column_type);
-        let wrapper = wrapper.filter(|w| !matches!(w, Wrapper::Cast(to) if Some(to) == own_type && *to != ColumnType::Int));
+        let wrapper = wrapper.filter(
+            |w| !matches!(w, Wrapper::Cast(to) if Some(to) == own_type && *to != ColumnType::Int),
+        );
         Some(Term { column: self.leaf_name(column)?, wrapper })
     }
 
@@ -67,14 +80,17 @@ impl Tree<'_> {
             (Operand::Literal(Literal::Text(_)), Some(ColumnType::Int | ColumnType::Long)) => {
                 constants::cast(constant.as_literal()?, &ColumnType::Double)
             }
-            (Operand::Literal(text @ Literal::Text(_)), Some(wanted)) => constants::cast(text, wanted),
+            (Operand::Literal(text @ Literal::Text(_)), Some(wanted)) => {
+                constants::cast(text, wanted)
+            }
             _ => None,
         };
         Some(typed.map_or_else(|| operand.clone(), Operand::Literal))
     }
 
     fn opaque(&self, condition: &Expr) -> Predicate {
-        let columns: Vec<_> = condition.columns().into_iter().filter_map(|c| self.leaf_name(c)).collect();
+        let columns: Vec<_> =
+            condition.columns().into_iter().filter_map(|c| self.leaf_name(c)).collect();
         let reason = match condition {
             _ if condition.has(Op::is_subquery) => Opacity::Subquery,
             _ if condition.has(|op| *op == Op::Volatile) => Opacity::NonDeterministic,

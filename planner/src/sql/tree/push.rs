@@ -19,8 +19,24 @@ use crate::sql::{MAX_DEPTH, SqlError};
 
 /// Functions that are known to give null for a null argument.
 const STRICT_FUNCTIONS: [&str; 18] = [
-    "+", "-", "*", "/", "%", "||", "year", "month", "day", "date_trunc", "date_add", "lower",
-    "upper", "trim", "substr", "substring", "abs", "field access",
+    "+",
+    "-",
+    "*",
+    "/",
+    "%",
+    "||",
+    "year",
+    "month",
+    "day",
+    "date_trunc",
+    "date_add",
+    "lower",
+    "upper",
+    "trim",
+    "substr",
+    "substring",
+    "abs",
+    "field access",
 ];
 
 pub struct PushDown<'t, 'a> {
@@ -40,7 +56,12 @@ impl<'t, 'a> PushDown<'t, 'a> {
         let runs = push.running_nodes();
         push.carry_across_joins()?;
         push.descend()?;
-        Ok(push.resting.into_iter().zip(runs).map(|(resting, runs)| runs.then_some(resting)).collect())
+        Ok(push
+            .resting
+            .into_iter()
+            .zip(runs)
+            .map(|(resting, runs)| runs.then_some(resting))
+            .collect())
     }
 
     fn descend(&mut self) -> Result<(), SqlError> {
@@ -54,7 +75,9 @@ impl<'t, 'a> PushDown<'t, 'a> {
                     self.arriving[input].extend(conditions);
                 }
                 Node::Join { .. } => self.through_join(node, conditions),
-                _ => conditions.into_iter().try_for_each(|condition| self.through(node, condition))?,
+                _ => conditions
+                    .into_iter()
+                    .try_for_each(|condition| self.through(node, condition))?,
             }
         }
         Ok(())
@@ -64,7 +87,9 @@ impl<'t, 'a> PushDown<'t, 'a> {
         match condition {
             Expr::Call(Op::And, parts) => parts.into_iter().for_each(|part| self.send(node, part)),
             _ if condition == Expr::FALSE => self.resting[node].push(condition),
-            _ if condition.any(&|part| part.column().is_some()) => self.arriving[node].push(condition),
+            _ if condition.any(&|part| part.column().is_some()) => {
+                self.arriving[node].push(condition)
+            }
             _ => {}
         }
     }
@@ -88,9 +113,11 @@ impl<'t, 'a> PushDown<'t, 'a> {
     /// The outer and inner columns that an `IN` or `EXISTS` condition equates.
     fn semi_join_keys(&self, condition: &Expr) -> Vec<(ColumnId, ColumnId)> {
         match condition {
-            Expr::Call(Op::InSubquery(sources), keys) => {
-                keys.iter().zip(sources).filter_map(|(key, source)| Some((key.column()?, *source))).collect()
-            }
+            Expr::Call(Op::InSubquery(sources), keys) => keys
+                .iter()
+                .zip(sources)
+                .filter_map(|(key, source)| Some((key.column()?, *source)))
+                .collect(),
             Expr::Call(Op::Exists(root), _) => {
                 let mut node = *root;
                 while let Node::Project(input) = self.tree.nodes[node] {
@@ -99,7 +126,11 @@ impl<'t, 'a> PushDown<'t, 'a> {
                 let Node::Filter(_, filter) = &self.tree.nodes[node] else { return Vec::new() };
                 let pairs = filter.conjuncts().iter().filter_map(strictly_equated);
                 let pairs = pairs.flat_map(|(a, b)| [(a, b), (b, a)]);
-                pairs.filter(|(outer, inner)| !self.tree.makes(node, *outer) && self.tree.makes(node, *inner)).collect()
+                pairs
+                    .filter(|(outer, inner)| {
+                        !self.tree.makes(node, *outer) && self.tree.makes(node, *inner)
+                    })
+                    .collect()
             }
             _ => Vec::new(),
         }
@@ -107,7 +138,9 @@ impl<'t, 'a> PushDown<'t, 'a> {
 
     fn through(&mut self, node: NodeId, condition: Expr) -> Result<(), SqlError> {
         match &self.tree.nodes[node] {
-            Node::Gate(input, keys) if !keys.is_empty() && is_made_of(&condition, keys) => self.send(*input, condition),
+            Node::Gate(input, keys) if !keys.is_empty() && is_made_of(&condition, keys) => {
+                self.send(*input, condition)
+            }
             Node::Project(_) | Node::Union(_) => {
                 for (position, input) in self.tree.nodes[node].inputs().into_iter().enumerate() {
                     let below = self.in_terms_of_input(node, position, &condition)?;
@@ -121,7 +154,12 @@ impl<'t, 'a> PushDown<'t, 'a> {
         Ok(())
     }
 
-    fn in_terms_of_input(&mut self, node: NodeId, position: usize, condition: &Expr) -> Result<Expr, SqlError> {
+    fn in_terms_of_input(
+        &mut self,
+        node: NodeId,
+        position: usize,
+        condition: &Expr,
+    ) -> Result<Expr, SqlError> {
         let mut growth = 0;
         condition.for_each_column(&mut |column| {
             if let Definition::Computed(expr) = &self.tree.columns[column].definition {
@@ -133,7 +171,9 @@ impl<'t, 'a> PushDown<'t, 'a> {
             column if column.owner != node => Expr::Column(id),
             column => match &column.definition {
                 Definition::Computed(expr) => expr.clone(),
-                Definition::Union(inputs) => Expr::Column(inputs.get(position).copied().unwrap_or(id)),
+                Definition::Union(inputs) => {
+                    Expr::Column(inputs.get(position).copied().unwrap_or(id))
+                }
                 _ => Expr::Column(id),
             },
         }))
@@ -170,9 +210,15 @@ impl<'t, 'a> PushDown<'t, 'a> {
     }
 
     /// Makes an outer join inner where a filter above drops its padded rows. Takes its condition.
-    fn narrow_join(&mut self, node: NodeId, filters: &[Expr]) -> Option<(JoinKind, NodeId, NodeId, Expr)> {
+    fn narrow_join(
+        &mut self,
+        node: NodeId,
+        filters: &[Expr],
+    ) -> Option<(JoinKind, NodeId, NodeId, Expr)> {
         let Node::Join { kind, left, right, .. } = self.tree.nodes[node] else { return None };
-        let is_required = |side| filters.iter().any(|filter| rejects_nulls(filter, &|c| self.tree.makes(side, c)));
+        let is_required = |side| {
+            filters.iter().any(|filter| rejects_nulls(filter, &|c| self.tree.makes(side, c)))
+        };
         let (kind, left, right) = match kind {
             JoinKind::Left if is_required(right) => (JoinKind::Inner, left, right),
             JoinKind::Full => match (is_required(left), is_required(right)) {
@@ -206,7 +252,9 @@ impl<'t, 'a> PushDown<'t, 'a> {
     fn send_join_keys(&mut self, sides: &[NodeId], condition: &Expr) {
         let pair = strictly_equated(condition);
         for column in condition.columns() {
-            let Some(side) = sides.iter().find(|side| self.tree.makes(**side, column)) else { continue };
+            let Some(side) = sides.iter().find(|side| self.tree.makes(**side, column)) else {
+                continue;
+            };
             let source = pair.map(|(a, b)| if a == column { b } else { a });
             if rejects_nulls(condition, &|other| other == column) {
                 self.send(*side, join_key(column, source));
@@ -219,7 +267,9 @@ impl<'t, 'a> PushDown<'t, 'a> {
         let mut runs: Vec<bool> = Vec::new();
         for (node, resting) in self.tree.nodes.iter().zip(&self.resting) {
             let has_rows = match node {
-                Node::Join { kind: JoinKind::Inner | JoinKind::Semi, left, right, .. } => runs[*left] && runs[*right],
+                Node::Join { kind: JoinKind::Inner | JoinKind::Semi, left, right, .. } => {
+                    runs[*left] && runs[*right]
+                }
                 Node::Join { kind: JoinKind::Left | JoinKind::Anti, left: input, .. }
                 | Node::Filter(input, _)
                 | Node::Project(input) => runs[*input],
@@ -240,9 +290,12 @@ impl<'t, 'a> PushDown<'t, 'a> {
     fn carry_across_joins(&mut self) -> Result<(), SqlError> {
         let mut facts: Vec<Vec<Expr>> = Vec::new();
         for node in 0..self.tree.nodes.len() {
-            let mut own: Vec<_> = self.resting[node].iter().filter(|fact| is_fact(fact)).cloned().collect();
+            let mut own: Vec<_> =
+                self.resting[node].iter().filter(|fact| is_fact(fact)).cloned().collect();
             match self.tree.nodes[node] {
-                Node::Filter(input, _) | Node::Project(input) | Node::Gate(input, _) => own.append(&mut facts[input]),
+                Node::Filter(input, _) | Node::Project(input) | Node::Gate(input, _) => {
+                    own.append(&mut facts[input])
+                }
                 Node::Join { kind: JoinKind::Full | JoinKind::Merge, .. } => own.clear(),
                 Node::Join { kind, left, right, .. } => {
                     let is_symmetric = matches!(kind, JoinKind::Inner | JoinKind::Semi);
@@ -261,14 +314,16 @@ impl<'t, 'a> PushDown<'t, 'a> {
 
     /// Restates each fact for the columns that equal its own, and sends it to `sides`.
     fn copy_facts(&mut self, facts: &mut Vec<Expr>, sides: &[NodeId]) -> Result<(), SqlError> {
-        let pairs = facts.iter().filter_map(strictly_equated).filter(|(a, b)| self.have_one_type(*a, *b));
+        let pairs =
+            facts.iter().filter_map(strictly_equated).filter(|(a, b)| self.have_one_type(*a, *b));
         let pairs: Vec<_> = pairs.flat_map(|(a, b)| [(a, b), (b, a)]).collect();
         let mut next = 0;
         while let Some(fact) = facts.get(next) {
             next += 1;
             let [column] = fact.columns()[..] else { continue };
             let equals = pairs.iter().filter(|(from, _)| *from == column);
-            let copies: Vec<_> = equals.map(|(_, to)| (*to, fact.substitute(&|_| Expr::Column(*to)))).collect();
+            let copies: Vec<_> =
+                equals.map(|(_, to)| (*to, fact.substitute(&|_| Expr::Column(*to)))).collect();
             self.tree.spend(1 + copies.len() * (1 + facts.len() / 16))?;
             for (to, copy) in copies {
                 if !facts.contains(&copy) {
@@ -284,7 +339,9 @@ impl<'t, 'a> PushDown<'t, 'a> {
     /// Across other types the engine casts a key, and the copy would sit behind the cast.
     fn have_one_type(&self, a: ColumnId, b: ColumnId) -> bool {
         let type_of = |column| self.tree.path(column).and_then(|path| path.column_type);
-        let is_exact = |t: &ColumnType| matches!(t, ColumnType::Int | ColumnType::Long | ColumnType::Decimal { .. });
+        let is_exact = |t: &ColumnType| {
+            matches!(t, ColumnType::Int | ColumnType::Long | ColumnType::Decimal { .. })
+        };
         type_of(a).zip(type_of(b)).is_none_or(|(a, b)| a == b || (is_exact(a) && is_exact(b)))
     }
 }
@@ -294,11 +351,15 @@ fn join_key(key: ColumnId, source: Option<ColumnId>) -> Expr {
 }
 
 fn is_fact(condition: &Expr) -> bool {
-    !condition.has(|op| op.is_subquery() || matches!(op, Op::Volatile | Op::Aggregate | Op::JoinKey(_)))
+    !condition
+        .has(|op| op.is_subquery() || matches!(op, Op::Volatile | Op::Aggregate | Op::JoinKey(_)))
 }
 
 /// The two columns of `a = b` or `a <=> b`, each as `column` finds it.
-fn equated(condition: &Expr, column: fn(&Expr) -> Option<ColumnId>) -> Option<(ColumnId, ColumnId)> {
+fn equated(
+    condition: &Expr,
+    column: fn(&Expr) -> Option<ColumnId>,
+) -> Option<(ColumnId, ColumnId)> {
     match condition {
         Expr::Call(Op::Compare(Comparison::Eq | Comparison::NullSafeEq), sides) => {
             column(sides.first()?).zip(column(sides.get(1)?))
@@ -308,7 +369,8 @@ fn equated(condition: &Expr, column: fn(&Expr) -> Option<ColumnId>) -> Option<(C
 }
 
 fn strictly_equated(condition: &Expr) -> Option<(ColumnId, ColumnId)> {
-    equated(condition, Expr::column).filter(|_| matches!(condition, Expr::Call(Op::Compare(Comparison::Eq), _)))
+    equated(condition, Expr::column)
+        .filter(|_| matches!(condition, Expr::Call(Op::Compare(Comparison::Eq), _)))
 }
 
 fn is_made_of(expr: &Expr, keys: &[Expr]) -> bool {
@@ -348,9 +410,14 @@ fn gives_null(expr: &Expr, is_null: &impl Fn(ColumnId) -> bool) -> bool {
     match expr {
         Expr::Column(column) => is_null(*column),
         Expr::Call(Op::Compare(Comparison::NullSafeEq), _) => false,
-        Expr::Call(Op::Not | Op::Compare(_) | Op::Like(_) | Op::StartsWith | Op::Cast(_), parts) => any_null(parts),
+        Expr::Call(
+            Op::Not | Op::Compare(_) | Op::Like(_) | Op::StartsWith | Op::Cast(_),
+            parts,
+        ) => any_null(parts),
         Expr::Call(Op::In, parts) => any_null(&parts[..1]),
-        Expr::Call(Op::Scalar(name), parts) => STRICT_FUNCTIONS.contains(&name.as_ref()) && any_null(parts),
+        Expr::Call(Op::Scalar(name), parts) => {
+            STRICT_FUNCTIONS.contains(&name.as_ref()) && any_null(parts)
+        }
         _ => false,
     }
 }

@@ -18,7 +18,11 @@ struct Reading<'a> {
 impl Tree<'_> {
     pub fn into_query(mut self) -> Result<Understood, SqlError> {
         let conditions = PushDown::run(&mut self)?;
-        let running = self.scans.iter().enumerate().filter_map(|(id, scan)| Some((id, conditions[scan.node].as_ref()?)));
+        let running = self
+            .scans
+            .iter()
+            .enumerate()
+            .filter_map(|(id, scan)| Some((id, conditions[scan.node].as_ref()?)));
         let running: Vec<_> = running.collect();
         if running.is_empty() {
             return Err(SqlError::NoTable);
@@ -46,7 +50,9 @@ impl Tree<'_> {
         while let Some(column) = open.pop() {
             if !std::mem::replace(&mut is_read[column], true) {
                 match &self.columns[column].definition {
-                    Definition::Computed(expr) => expr.for_each_column(&mut |column| open.push(column)),
+                    Definition::Computed(expr) => {
+                        expr.for_each_column(&mut |column| open.push(column))
+                    }
                     Definition::Union(inputs) => open.extend(inputs),
                     _ => {}
                 }
@@ -62,8 +68,10 @@ impl Reading<'_> {
         for condition in conditions {
             match condition {
                 Expr::Call(Op::JoinKey(source), key) => {
-                    let filter = source.and_then(|source| self.runtime_filter(key.first()?.column()?, source));
-                    runtime_filters.extend(filter.filter(|filter| !runtime_filters.contains(filter)));
+                    let filter = source
+                        .and_then(|source| self.runtime_filter(key.first()?.column()?, source));
+                    runtime_filters
+                        .extend(filter.filter(|filter| !runtime_filters.contains(filter)));
                 }
                 _ => {
                     let part = self.tree.predicate(condition);
@@ -107,7 +115,9 @@ impl Reading<'_> {
         for (left, right) in std::mem::take(&mut self.tree.links) {
             let (lefts, rights) = (self.tree.origins(left), self.tree.origins(right));
             self.tree.spend(lefts.len().saturating_mul(rights.len()))?;
-            pairs.extend(lefts.iter().flat_map(|a| rights.iter().map(move |b| (*a.min(b), *a.max(b)))));
+            pairs.extend(
+                lefts.iter().flat_map(|a| rights.iter().map(move |b| (*a.min(b), *a.max(b)))),
+            );
         }
         let joins = pairs.into_iter().filter_map(|(a, b)| {
             let (a, b) = (self.scan_column(a)?, self.scan_column(b)?);
