@@ -20,7 +20,7 @@ const MAX_UNPACKED_BYTES: u64 = 4 << 20;
 pub fn seal(kind: &str, data: &impl Serialize) -> String {
     let mut encoder = DeflateEncoder::new(Vec::new(), Compression::best());
     // Writing to memory cannot fail.
-    let written = encoder.write_all(&postcard::to_allocvec(data).unwrap_or_default());
+    let written = encoder.write_all(&postcard::to_extend(data, Vec::new()).unwrap_or_default());
     let mut packed = written.and_then(|()| encoder.finish()).unwrap_or_default();
     packed.extend(checksum(&packed));
     format!("{kind}={VERSION}.{}", URL_SAFE_NO_PAD.encode(packed))

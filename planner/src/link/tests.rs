@@ -117,7 +117,7 @@ proptest! {
     #[test]
     fn forged_contents_never_panic(seed: u64) {
         let shared = abridge(&made_up(3, 1), &Sharing::default(), Detail { runners_up: true, bits: 16 });
-        let mut bytes = postcard::to_allocvec(&shared).unwrap();
+        let mut bytes = postcard::to_extend(&shared, Vec::new()).unwrap();
         let mut random = fastrand::Rng::with_seed(seed);
         for _ in 0..50 {
             let at = random.u32(..bytes.len() as u32) as usize;
