@@ -40,6 +40,9 @@ pub struct PlanOptions {
     /// Let the plan replace this table, which changes its id and stops its streams
     #[arg(long, value_name = "TABLE")]
     allow_replace: Vec<Name>,
+    /// Also try layouts fitted to the log, which cut finely where its queries look
+    #[arg(long)]
+    fitted: bool,
 }
 
 impl PlanOptions {
@@ -56,6 +59,7 @@ impl PlanOptions {
             discount: self.discount,
             pins: self.pin.clone(),
             allow_replace: self.allow_replace.clone(),
+            fitted: self.fitted,
             ..Settings::default()
         }
     }

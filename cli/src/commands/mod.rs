@@ -2,11 +2,14 @@
 
 mod ddl;
 mod link;
+mod plan;
 
 use crate::output::Output;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Choose a layout for each table
+    Plan(plan::Args),
     /// Print the statements that carry a plan out
     Ddl(ddl::Args),
     /// Print a link that shows a plan in the page
@@ -16,6 +19,7 @@ pub enum Command {
 impl Command {
     pub fn run(self, output: Output) -> anyhow::Result<()> {
         match self {
+            Command::Plan(args) => plan::run(args, output),
             Command::Ddl(args) => ddl::run(args, output),
             Command::Link(args) => link::run(args, output),
         }
