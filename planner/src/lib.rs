@@ -1,5 +1,6 @@
 //! Plans table layouts by replaying a query log. No files, clock, network or async.
 
+pub mod analysis;
 pub mod calendar;
 mod candidates;
 pub mod ddl;

@@ -16,7 +16,7 @@ pub const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
 const MAX_TITLE_ROWS: usize = 20;
 
 /// How a table is written, and what its columns hold.
-pub struct Shape {
+pub(super) struct Shape {
     delimiter: u8,
     /// Spark writes a quote inside a field as `\"`.
     has_escapes: bool,

@@ -3,7 +3,7 @@
 //! A [`Log`] holds text and counts. It parses nothing until [`Log::resolve`], so one log can be
 //! resolved against other statistics, merged with another, cut to a range of days, or saved.
 
-mod csv;
+pub(crate) mod csv;
 mod fields;
 mod intake;
 mod json;
@@ -11,7 +11,7 @@ mod resolve;
 mod sample;
 mod script;
 pub(crate) mod source;
-mod spelling;
+pub(crate) mod spelling;
 
 use std::collections::BTreeMap;
 use std::io::{self, BufRead};

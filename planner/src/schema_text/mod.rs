@@ -1,9 +1,21 @@
-//! Reads table statistics in any of the forms that people have them.
+//! Reads table statistics in any of the forms that people have them: lakeplan's JSON, the result
+//! of a statistics script, `CREATE TABLE` and `CREATE VIEW` text, and `DESCRIBE DETAIL` output.
+
+pub(crate) mod create;
+pub(crate) mod detail;
+#[cfg(test)]
+mod tests;
 
 use std::io::Read;
 
-use crate::Statistics;
 use crate::log::source;
+use crate::sql::lexer::Lexer;
+use crate::sql::text::{Purpose, after_created, purpose, statements};
+use crate::stats::Table;
+use crate::{LayoutKind, Name, Statistics};
+
+/// Unpacked, no statistics file is larger.
+const MAX_BYTES: u64 = 1 << 30;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{file}: {problem}")]
@@ -14,14 +26,133 @@ pub struct ReadError {
 
 /// Reads one file, compressed or not.
 pub fn read_statistics(name: &str, bytes: &[u8]) -> Result<Statistics, ReadError> {
-    let read =
-        decode(bytes).and_then(|text| Statistics::from_json(&text).map_err(|e| e.to_string()));
-    read.map_err(|problem| ReadError { file: name.to_owned(), problem })
+    decode(bytes).and_then(|text| read_text(&text)).map_err(|problem| ReadError { file: name.to_owned(), problem })
+}
+
+/// Whether a file that starts with `head` holds statistics and not a log. Give it 64 KB or so.
+pub fn is_statistics(head: &[u8]) -> bool {
+    let Ok((text, _)) = source::open(Box::new(head)) else { return false };
+    let only_defines = || {
+        let is_definition = |sql: &str| {
+            let tokens: Vec<_> = Lexer::new(sql).collect();
+            let is_table = after_created("table", &tokens[1..]).is_some() && !tokens.iter().any(|token| token.is("select"));
+            is_table || matches!(purpose(sql), Purpose::DefineView(_))
+        };
+        let mut telling = statements(&text).map(|(_, sql)| sql).filter(|sql| matches!(purpose(sql), Purpose::Read | Purpose::DefineView(_)));
+        let first = telling.next().is_some_and(|sql| is_definition(sql) || sql.to_lowercase().contains("schema"));
+        first && telling.all(|sql| is_definition(sql) || !Lexer::new(sql).any(|token| token.is("select")))
+    };
+    is_document(&text) || text.lines().take(40).any(detail::is_start) || only_defines()
 }
 
 fn decode(bytes: &[u8]) -> Result<String, String> {
-    let (_, mut stream) = source::open(Box::new(bytes)).map_err(|error| error.to_string())?;
+    let (_, stream) = source::open(Box::new(bytes)).map_err(|error| error.to_string())?;
     let mut text = Vec::new();
-    stream.read_to_end(&mut text).map_err(|error| error.to_string())?;
-    Ok(String::from_utf8_lossy(&text).into_owned())
+    stream.take(MAX_BYTES).read_to_end(&mut text).map_err(|error| error.to_string())?;
+    if text.len() as u64 == MAX_BYTES {
+        return Err("it is larger than 1 GB, so it is not a statistics file".into());
+    }
+    Ok(String::from_utf8(text).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+}
+
+/// Whether the text is lakeplan's own JSON, by its first key.
+fn is_document(text: &str) -> bool {
+    let start: String = text.chars().filter(|c| !c.is_whitespace()).take(12).collect();
+    ["{\"version\"", "{\"tables\"", "{\"views\""].iter().any(|key| start.starts_with(key))
+}
+
+fn read_text(text: &str) -> Result<Statistics, String> {
+    let is_json = text.trim_start().starts_with(['{', '[']);
+    if is_document(text) || (is_json && !text.lines().any(detail::is_start)) {
+        return Statistics::from_json(text).map_err(|error| error.to_string());
+    }
+    let mut statistics = Statistics::default();
+    for Part { is_detail, line, text } in parts(text) {
+        let read = if is_detail { detail::read(text) } else { create::read(text) };
+        statistics.merge(read.map_err(|(offset, problem)| format!("line {}: {problem}", line + offset))?);
+    }
+    if statistics == Statistics::default() {
+        let forms = "what `lakeplan stats` wrote, a statistics script's result, CREATE TABLE text or DESCRIBE DETAIL output";
+        return Err(format!("it holds no table; give {forms}"));
+    }
+    Ok(statistics)
+}
+
+/// A stretch of SQL or of `DESCRIBE DETAIL` output. People paste both into one file.
+struct Part<'a> {
+    is_detail: bool,
+    line: usize,
+    text: &'a str,
+}
+
+fn parts(text: &str) -> Vec<Part<'_>> {
+    let (mut starts, mut offset) = (vec![(text.trim_start().starts_with(['{', '[']), 1, 0)], 0);
+    for (number, line) in (1..).zip(text.split_inclusive('\n')) {
+        let is_sql = Lexer::new(line).next().is_some_and(|first| first.is_any(&["create", "use", "describe"]));
+        let in_detail = starts.last().is_some_and(|(is_detail, ..)| *is_detail);
+        if (in_detail && is_sql) || (!in_detail && !is_sql && detail::is_start(line)) {
+            starts.push((!in_detail, number, offset));
+        }
+        offset += line.len();
+    }
+    let ends = starts.iter().skip(1).map(|(.., start)| *start).chain([text.len()]);
+    starts.iter().zip(ends).map(|(&(is_detail, line, start), end)| Part { is_detail, line, text: &text[start..end] }).collect()
+}
+
+impl Statistics {
+    /// Adds what another file knows. A table's schema and its size often come in two files, under
+    /// a shorter and a longer name. Where both know a thing, `other` wins.
+    pub fn merge(&mut self, other: Statistics) {
+        let known = self.tables.len();
+        for table in other.tables {
+            let is_alias = |own: &Table| own.name.ends_with(&table.name) || table.name.ends_with(&own.name);
+            let aliases: Vec<_> = (0..known).filter(|index| is_alias(&self.tables[*index])).collect();
+            let same = self.tables.iter().position(|own| own.name.matches(&table.name));
+            match same.or(aliases.first().copied().filter(|_| aliases.len() == 1)) {
+                Some(index) => self.tables[index] = combined(std::mem::take(&mut self.tables[index]), table),
+                None => self.tables.push(table),
+            }
+        }
+        for view in other.views {
+            self.views.retain(|own| !own.name.matches(&view.name));
+            self.views.push(view);
+        }
+    }
+}
+
+fn combined(old: Table, new: Table) -> Table {
+    let is_new_richer = (new.level(), !new.columns.is_empty()) >= (old.level(), !old.columns.is_empty());
+    let name = if new.name.parts().len() > old.name.parts().len() { &new.name } else { &old.name }.clone();
+    let (rich, poor) = if is_new_richer { (new, old) } else { (old, new) };
+    // Only DESCRIBE DETAIL has no columns, and it knows today's layout and format best.
+    let is_detail = poor.columns.is_empty() && poor.bytes > 0;
+    let takes_layout = poor.layout.kind != LayoutKind::None && (is_detail || rich.layout.kind == LayoutKind::None);
+    let mut table = Table {
+        name,
+        format: if is_detail { poor.format } else { rich.format },
+        rows: if rich.rows > 0 { rich.rows } else { poor.rows },
+        bytes: if rich.bytes > 0 { rich.bytes } else { poor.bytes },
+        file_count: rich.file_count.or(poor.file_count),
+        layout: if takes_layout { poor.layout } else { rich.layout },
+        id: rich.id.or(poor.id),
+        location: rich.location.or(poor.location),
+        comment: rich.comment.or(poor.comment),
+        properties: poor.properties.into_iter().chain(rich.properties).collect(),
+        features: [rich.features, poor.features].concat(),
+        ..rich
+    };
+    table.features.sort();
+    table.features.dedup();
+    _ = respell_layout(&mut table);
+    table
+}
+
+/// Spells the layout's columns as the schema does. Fails with one that the schema lacks.
+pub(crate) fn respell_layout(table: &mut Table) -> Result<(), Name> {
+    let partitions = table.layout.partitions.iter_mut().map(|field| &mut field.column);
+    for name in table.layout.columns.iter_mut().chain(partitions) {
+        let column = table.columns.iter().find(|column| column.name.matches(name)).ok_or_else(|| name.clone())?;
+        name.clone_from(&column.name);
+    }
+    Ok(())
 }

@@ -253,7 +253,12 @@ impl Lowering<'_> {
     }
 
     fn scalar_subquery(&mut self, subquery: &ast::Query, scope: &Scope) -> Result<Expr> {
+        let before = self.correlations;
         let columns = self.subquery_columns(subquery, scope)?;
+        // Engines turn a correlated subquery into a join, and test its value after that.
+        if self.correlations > before {
+            return Ok(Expr::Column(self.detached_column()));
+        }
         let constant = columns.first().and_then(|column| self.tree.constant(*column));
         Ok(constant.cloned().unwrap_or(Expr::Call(Op::Subquery, Vec::new())))
     }

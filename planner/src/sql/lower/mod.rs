@@ -25,7 +25,7 @@ pub fn lower<'a>(
         context,
         depth: 0,
         windows: Vec::new(),
-        has_aggregate: false,
+        has_aggregate: false, correlations: 0,
     };
     for statement in statements {
         let rows = lowering.statement(statement, Env::new(namespace))?;
@@ -41,6 +41,8 @@ struct Lowering<'a> {
     /// The `PARTITION BY` of each window function met so far in the current `SELECT`.
     windows: Vec<Vec<Expr>>,
     has_aggregate: bool,
+    /// How many names have been found in a query around their own.
+    correlations: usize,
 }
 
 /// The names that a query can see apart from its own `FROM`.

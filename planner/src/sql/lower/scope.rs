@@ -106,7 +106,7 @@ impl Lowering<'_> {
     /// Resolves `a`, `t.a`, `schema.t.a` or `t.a.field`, in this scope or one around it.
     pub(super) fn resolve(&mut self, parts: &[String], innermost: &Scope) -> Result<Option<Expr>> {
         let scopes = || std::iter::successors(Some(innermost), |scope| scope.env.outer);
-        let mut found = None;
+        let (mut found, mut home) = (None, innermost);
         if innermost.lambda_parameters.borrow().contains(&parts[0]) {
             return Ok(Some(Expr::Call(Op::Subquery, Vec::new())));
         }
@@ -118,18 +118,20 @@ impl Lowering<'_> {
                     .find(&source.fields, &parts[length])?
                     .map(|column| (Expr::Column(column), length + 1));
                 if found.is_some() {
+home = scope;
                     break;
                 }
             }
         }
         for scope in scopes() {
             if found.is_none() {
+home = scope;
                 found = self.unqualified(&parts[0], scope)?.map(|expr| (expr, 1));
             }
         }
         let Some((expr, used)) = found else { return Ok(None) };
-        let expr =
-            expr.column().and_then(|column| self.tree.constant(column)).cloned().unwrap_or(expr);
+                self.correlations += usize::from(!std::ptr::eq(home, innermost));
+        let expr = expr.column().and_then(|column| self.tree.constant(column)).cloned().unwrap_or(expr);
         Ok(Some(parts[used..].iter().fold(expr, |value, field| self.tree.field(value, field))))
     }
 
@@ -218,9 +220,13 @@ impl Lowering<'_> {
         }
     }
 
-    /// A column that no node supplies, so that a condition on it goes nowhere.
     pub(super) fn untraced(&mut self, why: impl FnOnce() -> String) -> ColumnId {
         self.tree.untraced.get_or_insert_with(why);
+        self.detached_column()
+    }
+
+    /// A column that no node supplies, so that a condition on it goes nowhere.
+    pub(super) fn detached_column(&mut self) -> ColumnId {
         let node = self.unknown_rows().node;
         self.tree.add_column(node, Definition::Unknown)
     }

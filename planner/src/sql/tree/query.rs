@@ -73,6 +73,8 @@ impl Reading<'_> {
                     runtime_filters
                         .extend(filter.filter(|filter| !runtime_filters.contains(filter)));
                 }
+                // These are joins, and show as such.
+                _ if condition.has(|op| matches!(op, Op::InSubquery(_) | Op::Exists(_))) => {}
                 _ => {
                     let part = self.tree.predicate(condition);
                     parts.extend((!parts.contains(&part)).then_some(part));
