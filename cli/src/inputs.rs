@@ -118,8 +118,25 @@ fn open(path: &Path) -> Result<BufReader<File>> {
     Ok(BufReader::new(File::open(path).with_context(|| format!("cannot open {}", path.display()))?))
 }
 
-/// Reads what `--stats` names.
+/// Reads all that `--stats` names. A table's schema and its size may come in two files.
+pub fn load_all_statistics(sources: &[String]) -> Result<Statistics> {
+    sources.iter().try_fold(Statistics::default(), |mut all, source| {
+        all.merge(load_statistics(source)?);
+        Ok(all)
+    })
+}
+
+/// Reads a file of statistics in any form, or a folder of such files.
 pub fn load_statistics(source: &str) -> Result<Statistics> {
+    if Path::new(source).is_dir() {
+        let files = log_files(Path::new(source))?;
+        if files.is_empty() {
+            bail!("{source}: this folder holds no statistics");
+        }
+        return load_all_statistics(
+            &files.iter().map(|file| file.display().to_string()).collect::<Vec<_>>(),
+        );
+    }
     let bytes = fs::read(source).with_context(|| format!("cannot read {source}"))?;
     Ok(schema_text::read_statistics(source, &bytes)?)
 }

@@ -51,9 +51,12 @@ pub fn run(args: Args, output: Output) -> Result<()> {
     let workload = args.log.workload(&statistics)?;
     let confirmation = plan.as_ref().map(|plan| analysis::confirm(plan, &workload)).transpose()?;
     let settings = Settings { engine: args.engine, metric: args.metric, ..Settings::default() };
-    let report = Report { analysis: analysis::analyze(&workload, &statistics, &settings), confirmation };
+    let report =
+        Report { analysis: analysis::analyze(&workload, &statistics, &settings), confirmation };
     output.print(&report, || match &report.confirmation {
-        Some(confirmation) => format!("{}\n{}", report.analysis.queries.headline(), confirmation.summary),
+        Some(confirmation) => {
+            format!("{}\n{}", report.analysis.queries.headline(), confirmation.summary)
+        }
         None => describe(&report.analysis),
     })
 }
@@ -61,22 +64,35 @@ pub fn run(args: Args, output: Output) -> Result<()> {
 fn describe(analysis: &Analysis) -> String {
     let Analysis { queries, tables, joins, filters, findings, reality, .. } = analysis;
     let or_unknown = |bytes: Option<u64>| bytes.map_or("-".to_owned(), format_bytes);
-    let reason = |skipped: &Skipped| [skipped.count.to_string(), skipped.reason.clone(), excerpt(&skipped.example)];
+    let reason = |skipped: &Skipped| {
+        [skipped.count.to_string(), skipped.reason.clone(), excerpt(&skipped.example)]
+    };
     let sections = [
         format!("{}\n", queries.headline()),
         section(["skipped", "reason", "example"], &queries.skipped, reason),
         section(["in part", "reason", "example"], &queries.partial, reason),
-        section(["table", "queries", "scanned"], tables, |t| [t.name.to_string(), t.queries.to_string(), or_unknown(t.scan_bytes)]),
-        section(["join", "with", "queries", "score"], joins, |j| [j.left.clone(), j.right.clone(), j.queries.to_string(), format!("{:.3}", j.score)]),
-        section(["filter", "queries"], filters, |filter| [filter.column.clone(), filter.queries.to_string()]),
+        section(["table", "queries", "scanned"], tables, |t| {
+            [t.name.to_string(), t.queries.to_string(), or_unknown(t.scan_bytes)]
+        }),
+        section(["join", "with", "queries", "score"], joins, |j| {
+            [j.left.clone(), j.right.clone(), j.queries.to_string(), format!("{:.3}", j.score)]
+        }),
+        section(["filter", "queries"], filters, |filter| {
+            [filter.column.clone(), filter.queries.to_string()]
+        }),
         section(["predicted", "logged", "agree", "runs", "template"], reality, comparison),
-        findings.iter().take(SHOWN).map(finding).collect::<Vec<_>>().join("\n") + &more(findings.len()),
+        findings.iter().take(SHOWN).map(finding).collect::<Vec<_>>().join("\n")
+            + &more(findings.len()),
         analysis.needs.clone().unwrap_or_default(),
     ];
     sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
-fn section<T, const N: usize>(header: [&str; N], items: &[T], row: impl Fn(&T) -> [String; N]) -> String {
+fn section<T, const N: usize>(
+    header: [&str; N],
+    items: &[T],
+    row: impl Fn(&T) -> [String; N],
+) -> String {
     match items {
         [] => String::new(),
         _ => table(header, items.iter().take(SHOWN).map(row)) + &more(items.len()),
@@ -99,11 +115,17 @@ fn comparison(comparison: &Comparison) -> [String; 5] {
 
 fn finding(finding: &Finding) -> String {
     let Finding { table, problem, fix, queries, bytes, query, .. } = finding;
-    let stake = if *bytes > 0 { format!(", scanning {}", format_bytes(*bytes)) } else { String::new() };
-    format!("{table}: {problem}\n  Queries: {queries}{stake}, such as {}\n  Fix: {fix}\n", excerpt(query))
+    let stake =
+        if *bytes > 0 { format!(", scanning {}", format_bytes(*bytes)) } else { String::new() };
+    format!(
+        "{table}: {problem}\n  Queries: {queries}{stake}, such as {}\n  Fix: {fix}\n",
+        excerpt(query)
+    )
 }
 
 fn excerpt(text: &str) -> String {
     let line = text.split_whitespace().take(EXCERPT_CHARS).collect::<Vec<_>>().join(" ");
-    line.char_indices().nth(EXCERPT_CHARS).map_or_else(|| line.clone(), |(end, _)| format!("{}…", &line[..end]))
+    line.char_indices()
+        .nth(EXCERPT_CHARS)
+        .map_or_else(|| line.clone(), |(end, _)| format!("{}…", &line[..end]))
 }

@@ -1,5 +1,6 @@
 //! A module for each command, with its `Args` and its `run`.
 
+mod analyze;
 mod ddl;
 mod link;
 mod plan;
@@ -10,6 +11,8 @@ use crate::output::Output;
 pub enum Command {
     /// Choose a layout for each table
     Plan(plan::Args),
+    /// Show what was understood of a log: scans, joins, filters and findings
+    Analyze(analyze::Args),
     /// Print the statements that carry a plan out
     Ddl(ddl::Args),
     /// Print a link that shows a plan in the page
@@ -20,6 +23,7 @@ impl Command {
     pub fn run(self, output: Output) -> anyhow::Result<()> {
         match self {
             Command::Plan(args) => plan::run(args, output),
+            Command::Analyze(args) => analyze::run(args, output),
             Command::Ddl(args) => ddl::run(args, output),
             Command::Link(args) => link::run(args, output),
         }

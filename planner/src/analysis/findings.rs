@@ -57,9 +57,20 @@ struct Tally<'a> {
     costliest: Option<(f64, &'a Template, &'a Predicate)>,
 }
 
-pub fn find(workload: &Workload, statistics: &Statistics, engine: Engine, measured: &[Measured]) -> Vec<Finding> {
-    let inspectors: BTreeMap<_, _> = statistics.tables.iter().map(|table| (&table.name, Inspector::new(table, engine))).collect();
-    let costs = measured.iter().flat_map(|table| table.templates.iter().map(|cost| ((&table.name, &cost.id), cost.scan_bytes)));
+pub fn find(
+    workload: &Workload,
+    statistics: &Statistics,
+    engine: Engine,
+    measured: &[Measured],
+) -> Vec<Finding> {
+    let inspectors: BTreeMap<_, _> = statistics
+        .tables
+        .iter()
+        .map(|table| (&table.name, Inspector::new(table, engine)))
+        .collect();
+    let costs = measured.iter().flat_map(|table| {
+        table.templates.iter().map(|cost| ((&table.name, &cost.id), cost.scan_bytes))
+    });
     let costs: BTreeMap<_, _> = costs.collect();
     let mut tallies = BTreeMap::<Key, Tally>::new();
     for template in &workload.templates {
@@ -81,14 +92,26 @@ pub fn find(workload: &Workload, statistics: &Statistics, engine: Engine, measur
         let (problem, fix) = inspector.explain(kind, column, leaf)?;
         let column = column.map(|column| inspector.table.columns[column].name.clone());
         let (queries, bytes) = (tally.queries.round() as u64, tally.bytes.round() as u64);
-        Some(Finding { kind, table: table.clone(), column, problem, fix, queries, bytes, query: template.sql.clone() })
+        Some(Finding {
+            kind,
+            table: table.clone(),
+            column,
+            problem,
+            fix,
+            queries,
+            bytes,
+            query: template.sql.clone(),
+        })
     });
     let mut findings: Vec<_> = findings.collect();
     findings.sort_by_key(|finding| std::cmp::Reverse((finding.bytes, finding.queries)));
     findings
 }
 
-fn inspect<'a>(query: &'a Query, inspectors: &BTreeMap<&Name, Inspector>) -> BTreeMap<Key<'a>, &'a Predicate> {
+fn inspect<'a>(
+    query: &'a Query,
+    inspectors: &BTreeMap<&Name, Inspector>,
+) -> BTreeMap<Key<'a>, &'a Predicate> {
     let mut found = BTreeMap::new();
     for (index, scan) in query.scans.iter().enumerate() {
         let Some(inspector) = inspectors.get(&scan.table) else { continue };
@@ -96,16 +119,26 @@ fn inspect<'a>(query: &'a Query, inspectors: &BTreeMap<&Name, Inspector>) -> BTr
             found.insert((FindingKind::MergeWithoutFilter, &scan.table, None), &scan.predicate);
         }
         for_each_asserted(&scan.predicate, false, &mut |leaf| {
-            found.extend(inspector.check(leaf).map(|(kind, column)| ((kind, &scan.table, Some(column)), leaf)));
+            found.extend(
+                inspector
+                    .check(leaf)
+                    .map(|(kind, column)| ((kind, &scan.table, Some(column)), leaf)),
+            );
         });
     }
     found
 }
 
 /// Visits the leaves that are not negated. A negated one seldom skips, whatever is fixed.
-fn for_each_asserted<'a>(predicate: &'a Predicate, negated: bool, visit: &mut impl FnMut(&'a Predicate)) {
+fn for_each_asserted<'a>(
+    predicate: &'a Predicate,
+    negated: bool,
+    visit: &mut impl FnMut(&'a Predicate),
+) {
     match predicate {
-        Predicate::And(parts) | Predicate::Or(parts) => parts.iter().for_each(|part| for_each_asserted(part, negated, visit)),
+        Predicate::And(parts) | Predicate::Or(parts) => {
+            parts.iter().for_each(|part| for_each_asserted(part, negated, visit))
+        }
         Predicate::Not(inner) => for_each_asserted(inner, !negated, visit),
         _ if negated => {}
         leaf => visit(leaf),
@@ -132,14 +165,26 @@ fn has_no_gaps(leaf: &Predicate) -> bool {
         _ => None,
     });
     let Some(steps) = steps.collect::<Option<BTreeSet<_>>>() else { return false };
-    steps.first().zip(steps.last()).is_some_and(|(least, most)| most.abs_diff(*least) < steps.len() as u64)
+    steps
+        .first()
+        .zip(steps.last())
+        .is_some_and(|(least, most)| most.abs_diff(*least) < steps.len() as u64)
 }
 
 impl<'a> Inspector<'a> {
     fn new(table: &'a Table, engine: Engine) -> Self {
         let all = table.columns.iter().map(|column| column.name.clone()).collect();
-        let at_best = Skipping::new(engine, table, &Layout { statistics_columns: Some(all), ..table.layout.clone() });
-        Inspector { table, reader: Reader::of(engine, table.format), at_best, has_statistics: statistics_columns(table, &table.layout) }
+        let at_best = Skipping::new(
+            engine,
+            table,
+            &Layout { statistics_columns: Some(all), ..table.layout.clone() },
+        );
+        Inspector {
+            table,
+            reader: Reader::of(engine, table.format),
+            at_best,
+            has_statistics: statistics_columns(table, &table.layout),
+        }
     }
 
     fn check(&self, leaf: &Predicate) -> Option<(FindingKind, usize)> {
@@ -147,16 +192,25 @@ impl<'a> Inspector<'a> {
         let index = self.table.columns.iter().position(|column| column.name == term.column)?;
         let column_type = &self.table.columns[index].column_type;
         let mut partitions = self.table.layout.partitions.iter();
-        let is_partition = partitions.any(|field| field.column == term.column && field.transform == Transform::Identity);
+        let is_partition = partitions
+            .any(|field| field.column == term.column && field.transform == Transform::Identity);
         let is_converted = *column_type == ColumnType::String
             && term.wrapper.is_none()
-            && literals(leaf).any(|literal| matches!(literal, Literal::Number(_) | Literal::Date(_) | Literal::Timestamp(_)));
+            && literals(leaf).any(|literal| {
+                matches!(literal, Literal::Number(_) | Literal::Date(_) | Literal::Timestamp(_))
+            });
         let is_null_test = matches!(leaf, Predicate::IsNull(_));
         let kind = match () {
             // Delta runs any expression on partition values.
             () if is_partition && self.table.format == Format::Delta => return None,
-            () if !column_type.has_bounds() => (!is_null_test && !is_partition).then_some(FindingKind::IneligibleType)?,
-            () if is_converted || self.at_best.test(&Predicate::IsNull(term.clone())) == Test::ALWAYS => FindingKind::FunctionOnColumn,
+            () if !column_type.has_bounds() => {
+                (!is_null_test && !is_partition).then_some(FindingKind::IneligibleType)?
+            }
+            () if is_converted
+                || self.at_best.test(&Predicate::IsNull(term.clone())) == Test::ALWAYS =>
+            {
+                FindingKind::FunctionOnColumn
+            }
             () if is_partition => return None,
             () if !self.has_statistics[index] => FindingKind::NoStatistics,
             () if !is_null_test && self.shares_long_prefix(index) => FindingKind::SharedPrefix,
@@ -168,14 +222,19 @@ impl<'a> Inspector<'a> {
     fn shares_long_prefix(&self, index: usize) -> bool {
         let column = &self.table.columns[index];
         let files = self.table.files.as_ref().and_then(|files| files.column(&column.name));
-        let file_bounds = files.into_iter().flat_map(|files| files.min.iter().chain(&files.max).flatten());
+        let file_bounds =
+            files.into_iter().flat_map(|files| files.min.iter().chain(&files.max).flatten());
         let mut bounds = column.min.iter().chain(&column.max).chain(file_bounds);
         let Some(Value::Text(first)) = bounds.next() else { return false };
-        let Some((last, character)) = first.char_indices().nth(self.reader.text_prefix - 1) else { return false };
+        let Some((last, character)) = first.char_indices().nth(self.reader.text_prefix - 1) else {
+            return false;
+        };
         // Iceberg rounds the last character of an upper bound up.
-        let prefix = &first[..last + if self.table.format == Format::Delta { character.len_utf8() } else { 0 }];
+        let prefix = &first
+            [..last + if self.table.format == Format::Delta { character.len_utf8() } else { 0 }];
         let mut others = bounds.peekable();
-        others.peek().is_some() && others.all(|bound| matches!(bound, Value::Text(text) if text.starts_with(prefix)))
+        others.peek().is_some()
+            && others.all(|bound| matches!(bound, Value::Text(text) if text.starts_with(prefix)))
     }
 
     fn collapses(&self, leaf: &Predicate) -> bool {
@@ -188,7 +247,12 @@ impl<'a> Inspector<'a> {
     }
 
     /// The problem and its fix.
-    fn explain(&self, kind: FindingKind, column: Option<usize>, leaf: &Predicate) -> Option<(String, String)> {
+    fn explain(
+        &self,
+        kind: FindingKind,
+        column: Option<usize>,
+        leaf: &Predicate,
+    ) -> Option<(String, String)> {
         let Some(column) = column.map(|column| &self.table.columns[column]) else {
             return Some((
                 "A MERGE has no filter on its target, so it searches every file.".into(),
@@ -233,14 +297,25 @@ fn explain_function(term: &Term) -> (String, String) {
     let name = &term.column;
     let fix = match term.wrapper {
         None => {
-            let problem = format!("The string column {name} is compared with a number or a date, so it is cast and skips no files.");
+            let problem = format!(
+                "The string column {name} is compared with a number or a date, so it is cast and skips no files."
+            );
             return (problem, "Write the value as a string, in quotes.".into());
         }
         Some(Wrapper::Year | Wrapper::Truncate(_)) => {
-            format!("Test a range of the column itself, such as {name} >= DATE '2026-01-01' AND {name} < DATE '2027-01-01'.")
+            format!(
+                "Test a range of the column itself, such as {name} >= DATE '2026-01-01' AND {name} < DATE '2027-01-01'."
+            )
         }
-        Some(Wrapper::Cast(_)) => format!("Cast the value to the type of {name}, and leave the column bare."),
-        Some(Wrapper::Other(_)) => format!("Compare {name} itself, or store the result in a column and filter on that."),
+        Some(Wrapper::Cast(_)) => {
+            format!("Cast the value to the type of {name}, and leave the column bare.")
+        }
+        Some(Wrapper::Other(_)) => {
+            format!("Compare {name} itself, or store the result in a column and filter on that.")
+        }
     };
-    (format!("A filter on {term} skips no files: the engine does not see through it to {name}."), fix)
+    (
+        format!("A filter on {term} skips no files: the engine does not see through it to {name}."),
+        fix,
+    )
 }

@@ -60,12 +60,19 @@ pub struct FilterUse {
 
 pub fn analyze(workload: &Workload, statistics: &Statistics, settings: &Settings) -> Analysis {
     let measured = measure(workload, statistics, settings);
-    let scan_bytes: BTreeMap<_, _> = measured.iter().map(|table| (&table.name, table.scan_bytes)).collect();
+    let scan_bytes: BTreeMap<_, _> =
+        measured.iter().map(|table| (&table.name, table.scan_bytes)).collect();
     let tables = ranked(workload, |query| query.scans.iter().map(|scan| &scan.table).collect());
     let tables = tables.into_iter().map(|(name, queries)| {
         let known = statistics.table(name);
-        let scan_bytes = scan_bytes.get(name).copied().filter(|_| known.is_some_and(|table| table.bytes > 0));
-        TableUse { name: name.clone(), queries, level: known.map(|table| table.level()), scan_bytes }
+        let scan_bytes =
+            scan_bytes.get(name).copied().filter(|_| known.is_some_and(|table| table.bytes > 0));
+        TableUse {
+            name: name.clone(),
+            queries,
+            level: known.map(|table| table.level()),
+            scan_bytes,
+        }
     });
     let tables: Vec<_> = tables.collect();
     let joins = JoinGraph::new(workload, statistics).edges().into_iter().map(|edge| JoinUse {
@@ -79,7 +86,12 @@ pub fn analyze(workload: &Workload, statistics: &Statistics, settings: &Settings
         queries: workload.coverage.clone(),
         templates: workload.templates.len(),
         joins: joins.collect(),
-        filters: filters.map(|((table, column), queries)| FilterUse { column: format!("{table}.{column}"), queries }).collect(),
+        filters: filters
+            .map(|((table, column), queries)| FilterUse {
+                column: format!("{table}.{column}"),
+                queries,
+            })
+            .collect(),
         findings: findings::find(workload, statistics, settings.engine, &measured),
         reality: reality::compare(workload, statistics, settings),
         needs: needs(&tables),
@@ -88,12 +100,16 @@ pub fn analyze(workload: &Workload, statistics: &Statistics, settings: &Settings
 }
 
 /// How many runs have each key, the most first.
-fn ranked<'a, K: Ord>(workload: &'a Workload, keys: impl Fn(&'a Query) -> BTreeSet<K>) -> Vec<(K, u64)> {
+fn ranked<'a, K: Ord>(
+    workload: &'a Workload,
+    keys: impl Fn(&'a Query) -> BTreeSet<K>,
+) -> Vec<(K, u64)> {
     let mut runs = BTreeMap::<K, f64>::new();
     for query in workload.templates.iter().flat_map(|template| template.queries()) {
         keys(query).into_iter().for_each(|key| *runs.entry(key).or_default() += query.weight);
     }
-    let mut ranked: Vec<_> = runs.into_iter().map(|(key, runs)| (key, runs.round() as u64)).collect();
+    let mut ranked: Vec<_> =
+        runs.into_iter().map(|(key, runs)| (key, runs.round() as u64)).collect();
     ranked.sort_by_key(|(_, runs)| std::cmp::Reverse(*runs));
     ranked
 }
@@ -103,7 +119,9 @@ pub fn filtered_columns(query: &Query) -> BTreeSet<(&Name, &Name)> {
     let mut found = BTreeSet::new();
     for scan in &query.scans {
         scan.predicate.for_each_leaf(&mut |leaf| match leaf {
-            Predicate::Opaque { columns, .. } => found.extend(columns.iter().map(|column| (&scan.table, column))),
+            Predicate::Opaque { columns, .. } => {
+                found.extend(columns.iter().map(|column| (&scan.table, column)))
+            }
             _ => found.extend(leaf.term().map(|term| (&scan.table, &term.column))),
         });
     }
@@ -133,18 +151,28 @@ impl Coverage {
     /// The share of the queries, and of the logged bytes, that was understood.
     pub fn headline(&self) -> String {
         // Rounded down, so that 100% means all.
-        let percent = |part: u64, whole: u64| (1000.0 * part as f64 / whole.max(1) as f64).floor() / 10.0;
+        let percent =
+            |part: u64, whole: u64| (1000.0 * part as f64 / whole.max(1) as f64).floor() / 10.0;
         let asked = self.total.saturating_sub(self.left_out);
         let mut line = match asked {
             0 => "No query in the log reads a table".to_owned(),
-            _ => format!("Understood {} of {asked} queries ({}%)", self.understood, percent(self.understood, asked)),
+            _ => format!(
+                "Understood {} of {asked} queries ({}%)",
+                self.understood,
+                percent(self.understood, asked)
+            ),
         };
         if self.logged_bytes > 0 {
-            line += &format!(" and {}% of the logged bytes", percent(self.understood_bytes, self.logged_bytes));
+            line += &format!(
+                " and {}% of the logged bytes",
+                percent(self.understood_bytes, self.logged_bytes)
+            );
         }
         match self.left_out {
             0 => line + ".",
-            left_out => format!("{line}. Left out {left_out} that failed, were cached or read no table."),
+            left_out => {
+                format!("{line}. Left out {left_out} that failed, were cached or read no table.")
+            }
         }
     }
 }

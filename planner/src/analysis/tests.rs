@@ -33,7 +33,12 @@ fn workload(records: impl IntoIterator<Item = Value>, statistics: &Statistics) -
 
 fn findings(sql: &str, engine: Engine) -> Vec<Finding> {
     let workload = workload([json!({"sql": sql, "count": 3})], &statistics());
-    analyze(&workload, &statistics(), &Settings { engine, metric: crate::settings::Metric::Files, ..Settings::default() }).findings
+    analyze(
+        &workload,
+        &statistics(),
+        &Settings { engine, metric: crate::settings::Metric::Files, ..Settings::default() },
+    )
+    .findings
 }
 
 #[test]
@@ -51,14 +56,25 @@ fn findings_are_true_for_the_engine() {
         ("id IN (5, 999990)", Some(InListRange), None),
         ("id IN (5, 6, 7) AND region IN ('a', 'z') AND c0 NOT IN (1, 9)", None, None),
     ] {
-        let kinds = |engine| findings(&format!("SELECT * FROM t WHERE {condition}"), engine).into_iter().map(|f| f.kind).collect::<Vec<_>>();
-        assert_eq!([kinds(Engine::Spark), kinds(Engine::Trino)], [on_spark, on_trino].map(Vec::from_iter), "{condition}");
+        let kinds = |engine| {
+            findings(&format!("SELECT * FROM t WHERE {condition}"), engine)
+                .into_iter()
+                .map(|f| f.kind)
+                .collect::<Vec<_>>()
+        };
+        assert_eq!(
+            [kinds(Engine::Spark), kinds(Engine::Trino)],
+            [on_spark, on_trino].map(Vec::from_iter),
+            "{condition}"
+        );
     }
 }
 
 #[test]
 fn a_merge_without_a_filter_on_its_target_stakes_the_whole_table() {
-    let merge = |on| findings(&format!("MERGE INTO t USING u ON {on} WHEN MATCHED THEN DELETE"), Engine::Spark);
+    let merge = |on| {
+        findings(&format!("MERGE INTO t USING u ON {on} WHEN MATCHED THEN DELETE"), Engine::Spark)
+    };
     let [finding] = &merge("t.id = u.id")[..] else { panic!() };
     assert_eq!((finding.kind, finding.queries), (FindingKind::MergeWithoutFilter, 3));
     assert!(finding.bytes.abs_diff(300 * GB) < GB && finding.query.starts_with("MERGE"));
@@ -73,15 +89,19 @@ fn lookups(table: &str, bytes: u64) -> impl Iterator<Item = Value> {
 fn a_contradicted_prediction_marks_its_table_and_a_later_log_confirms_a_gain() {
     let statistics = statistics();
     let earlier = workload(lookups("u", 90 * GB).chain(lookups("t", GB)), &statistics);
-    let plan = crate::plan::plan(&earlier, &statistics, &Settings::default(), &mut |_| {}).unwrap();
-    let unconfirmed = |name: &str| plan.tables.iter().find(|table| table.name == name.into()).unwrap().unconfirmed.clone();
+    let plan = crate::plan::plan(&earlier, &statistics, &Settings::default(), &mut |_, _| {}).unwrap();
+    let unconfirmed = |name: &str| {
+        plan.tables.iter().find(|table| table.name == name.into()).unwrap().unconfirmed.clone()
+    };
     assert_eq!(unconfirmed("u"), None);
     assert!(unconfirmed("t").unwrap().contains("1 GB was logged"));
 
     let later = |bytes| confirm(&plan, &workload(lookups("u", bytes), &plan.outlines())).unwrap();
     assert!(later(9 * GB).confirmed && later(9 * GB).is_like_for_like && !later(89 * GB).confirmed);
     assert!((later(9 * GB).measured_saving - 0.9).abs() < 1e-9);
-    assert!(confirm(&plan, &workload([json!({"sql": "SELECT * FROM u"})], &plan.outlines())).is_err());
+    assert!(
+        confirm(&plan, &workload([json!({"sql": "SELECT * FROM u"})], &plan.outlines())).is_err()
+    );
 }
 
 #[test]

@@ -41,6 +41,7 @@ pub fn plan(shared: &SharedPlan) -> Option<Plan> {
             ..Coverage::default()
         },
         assumptions: shared.assumptions.clone(),
+        logged: Default::default(),
     };
     let point = |choices: &String| fits(choices, shared).then(|| plan.point(choices.clone()));
     plan.frontier = shared.points.iter().map(point).collect::<Option<_>>()?;

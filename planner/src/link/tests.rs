@@ -45,6 +45,7 @@ fn made_up(tables: usize, seed: u64) -> Plan {
         baselines: Vec::new(),
         queries: Coverage::default(),
         assumptions: Vec::new(),
+        logged: Default::default(),
     };
     plan.rebuild_frontier();
     plan

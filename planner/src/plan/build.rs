@@ -93,7 +93,9 @@ pub fn plan(
         joins: graph.edges(),
         queries: workload.coverage.clone(),
         assumptions,
+        logged: BTreeMap::new(),
     };
+    crate::analysis::mark_unconfirmed(&mut plan, workload, statistics);
     if settings.method != Method::Replay {
         plan.set_frontier_from_paper(paper_choices);
     }

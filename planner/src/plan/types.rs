@@ -1,10 +1,12 @@
 //! A plan: each table's priced options, and which of them a budget buys.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::graph::JoinEdge;
 use crate::stats::{Level, Table};
-use crate::workload::Coverage;
+use crate::workload::{Coverage, Logged};
 use crate::{Layout, Name, Settings};
 
 /// Scan bytes are totals over the log, in the chosen metric.
@@ -31,6 +33,9 @@ pub struct Plan {
     pub queries: Coverage,
     /// Rules of the engine that are not public, and other things taken on trust.
     pub assumptions: Vec<String>,
+    /// What the log measured for each template id, for [`crate::analysis::confirm`].
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub logged: BTreeMap<String, Logged>,
 }
 
 /// The fields from `action` to `scan_bytes_after` follow from `chosen`; see [`Plan::set_budget`].

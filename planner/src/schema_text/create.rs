@@ -11,31 +11,51 @@ use crate::{Layout, LayoutKind, Name, Statistics};
 /// A struct nested deeper than this is taken as one leaf.
 const MAX_NESTING: usize = 32;
 const AFTER_TYPE: [&str; 12] = [
-    "not", "null", "comment", "default", "generated", "primary", "constraint", "references", "mask", "collate", "unique", "check",
+    "not",
+    "null",
+    "comment",
+    "default",
+    "generated",
+    "primary",
+    "constraint",
+    "references",
+    "mask",
+    "collate",
+    "unique",
+    "check",
 ];
 
 /// An error comes with the number of lines before its statement.
 pub fn read(text: &str) -> Result<Statistics, (usize, String)> {
     let tokens: Vec<_> = Lexer::new(text).collect();
     let (mut statistics, mut schema) = (Statistics::default(), None);
-    for statement in tokens.chunk_by(|last, next| !last.is(";") && !(next.is("create") && !last.is_any(&["(", ",", "."]))) {
+    for statement in tokens.chunk_by(|last, next| {
+        !last.is(";") && !(next.is("create") && !last.is_any(&["(", ",", "."]))
+    }) {
         let statement = statement.split(|token| token.is(";")).next().unwrap_or_default();
         let (Some(first), Some(last)) = (statement.first(), statement.last()) else { continue };
         let sql = &text[first.start..last.end()];
-        let in_schema = |name: &[String], schema: &Option<String>| Name::new(schema.iter().filter(|_| name.len() == 1).chain(name));
-        let found = match (purpose(sql), after_created("table", &statement[1..]).filter(|_| first.is("create"))) {
+        let in_schema = |name: &[String], schema: &Option<String>| {
+            Name::new(schema.iter().filter(|_| name.len() == 1).chain(name))
+        };
+        let found = match (
+            purpose(sql),
+            after_created("table", &statement[1..]).filter(|_| first.is("create")),
+        ) {
             (Purpose::Use { schema: used, .. }, _) => {
                 schema = used;
                 continue;
             }
-            (Purpose::DefineView(name), _) => {
-                Statistics { views: vec![View { name: in_schema(name.parts(), &schema), sql: sql.to_owned() }], ..Statistics::default() }
-            }
+            (Purpose::DefineView(name), _) => Statistics {
+                views: vec![View { name: in_schema(name.parts(), &schema), sql: sql.to_owned() }],
+                ..Statistics::default()
+            },
             (_, Some(tokens)) => {
                 let (name, rest) = leading_name(tokens);
                 let name = in_schema(&name, &schema);
                 let line = || text[..first.start].matches('\n').count();
-                let table = table(name.clone(), rest).map_err(|problem| (line(), format!("table `{name}`: {problem}")))?;
+                let table = table(name.clone(), rest)
+                    .map_err(|problem| (line(), format!("table `{name}`: {problem}")))?;
                 Statistics { tables: vec![table], ..Statistics::default() }
             }
             _ => continue,
@@ -50,15 +70,26 @@ pub fn read(text: &str) -> Result<Statistics, (usize, String)> {
 fn table(name: Name, mut tokens: &[Token]) -> Result<Table, String> {
     let mut table = Table { name, ..Table::default() };
     let count = |bracket| tokens.iter().filter(|token| token.is(bracket)).count();
-    if table.name.parts().is_empty() || count("(") != count(")") || tokens.iter().any(|token| token.kind == Kind::Unclosed) {
-        return Err("its CREATE TABLE statement is cut short, or lacks a name, a bracket or a quote".into());
+    if table.name.parts().is_empty()
+        || count("(") != count(")")
+        || tokens.iter().any(|token| token.kind == Kind::Unclosed)
+    {
+        return Err(
+            "its CREATE TABLE statement is cut short, or lacks a name, a bracket or a quote".into(),
+        );
     }
-    if let [format, path] = table.name.parts() && path.contains('/') {
+    if let [format, path] = table.name.parts()
+        && path.contains('/')
+    {
         table.location = Some(path.clone());
-        table.format = if format.eq_ignore_ascii_case("iceberg") { Format::Iceberg } else { Format::Delta };
+        table.format =
+            if format.eq_ignore_ascii_case("iceberg") { Format::Iceberg } else { Format::Delta };
     }
     if tokens.first().is_some_and(|token| token.is("(")) {
-        items(inside(tokens)).into_iter().filter(|item| !is_constraint(item)).for_each(|item| add_column(&[], item, &mut table.columns));
+        items(inside(tokens))
+            .into_iter()
+            .filter(|item| !is_constraint(item))
+            .for_each(|item| add_column(&[], item, &mut table.columns));
         tokens = &tokens[after_group(tokens, 0)..];
     }
     let mut keys = Layout::default();
@@ -70,7 +101,9 @@ fn table(name: Name, mut tokens: &[Token]) -> Result<Table, String> {
         table.layout = Layout { partitions: std::mem::take(&mut table.layout.partitions), ..keys };
     }
     match super::respell_layout(&mut table) {
-        Err(key) if !table.columns.is_empty() => Err(format!("it is laid out by `{key}`, which is not among its columns")),
+        Err(key) if !table.columns.is_empty() => {
+            Err(format!("it is laid out by `{key}`, which is not among its columns"))
+        }
         _ => Ok(table),
     }
 }
@@ -109,35 +142,54 @@ pub fn add_typed(name: &str, sql_type: &str, columns: &mut Vec<Column>) {
 
 fn add_column(parent: &[String], definition: &[Token], columns: &mut Vec<Column>) {
     let [name, rest @ ..] = definition else { return };
-    add_leaves([parent, &[name.value().into_owned()]].concat(), &rest[usize::from(rest.first().is_some_and(|t| t.is(":")))..], columns);
+    add_leaves(
+        [parent, &[name.value().into_owned()]].concat(),
+        &rest[usize::from(rest.first().is_some_and(|t| t.is(":")))..],
+        columns,
+    );
 }
 
 fn add_leaves(path: Vec<String>, tokens: &[Token], columns: &mut Vec<Column>) {
     let mut depth = 0;
     let (type_tokens, options) = tokens.split_at(
-        tokens.iter().position(|token| {
-            depth += i32::from(token.is_any(&["(", "<"])) - i32::from(token.is_any(&[")", ">"]));
-            depth == 0 && token.is_any(&AFTER_TYPE)
-        }).unwrap_or(tokens.len()),
+        tokens
+            .iter()
+            .position(|token| {
+                depth +=
+                    i32::from(token.is_any(&["(", "<"])) - i32::from(token.is_any(&[")", ">"]));
+                depth == 0 && token.is_any(&AFTER_TYPE)
+            })
+            .unwrap_or(tokens.len()),
     );
     if let [kind, _, fields @ .., close] = type_tokens
-        && kind.is_any(&["struct", "row"]) && close.is_any(&[">", ")"]) && path.len() < MAX_NESTING
+        && kind.is_any(&["struct", "row"])
+        && close.is_any(&[">", ")"])
+        && path.len() < MAX_NESTING
     {
         return items(fields).into_iter().for_each(|field| add_column(&path, field, columns));
     }
-    let spaced = type_tokens.windows(2).map(|pair| if pair[0].end() < pair[1].start { " " } else { "" }).chain([""]);
+    let spaced = type_tokens
+        .windows(2)
+        .map(|pair| if pair[0].end() < pair[1].start { " " } else { "" })
+        .chain([""]);
     // A nested field's `:type` is lexed as one token where a space comes before it.
-    let written: String = type_tokens.iter().zip(spaced).flat_map(|(token, space)| [token.text, space]).collect();
+    let written: String =
+        type_tokens.iter().zip(spaced).flat_map(|(token, space)| [token.text, space]).collect();
     columns.push(Column {
         not_null: options.windows(2).any(|pair| pair[0].is("not") && pair[1].is("null")),
-        comment: options.windows(2).find(|pair| pair[0].is("comment")).map(|pair| pair[1].value().into_owned()),
+        comment: options
+            .windows(2)
+            .find(|pair| pair[0].is("comment"))
+            .map(|pair| pair[1].value().into_owned()),
         ..Column::new(Name::new(path), written.trim_start_matches(':'))
     });
 }
 
 fn clause(tokens: &[Token], table: &mut Table, keys: &mut Layout) {
     match tokens {
-        [word, format, ..] if word.is("using") && format.is("iceberg") => table.format = Format::Iceberg,
+        [word, format, ..] if word.is("using") && format.is("iceberg") => {
+            table.format = Format::Iceberg
+        }
         [word, path, ..] if word.is("location") => table.location = Some(path.value().into_owned()),
         [word, text, ..] if word.is("comment") => table.comment = Some(text.value().into_owned()),
         [word, by, list @ ..] if word.is("partitioned") && by.is("by") => {
@@ -146,13 +198,19 @@ fn clause(tokens: &[Token], table: &mut Table, keys: &mut Layout) {
             for item in items.iter().filter(|item| item.get(1).is_some_and(Token::is_name)) {
                 add_column(&[], item, &mut table.columns);
             }
-            table.layout = Layout::partitioned(items.into_iter().filter_map(partition_field).collect());
+            table.layout =
+                Layout::partitioned(items.into_iter().filter_map(partition_field).collect());
         }
         [word, by, list @ ..] if word.is("cluster") && by.is("by") => {
-            *keys = Layout::new(LayoutKind::Liquid, items(inside(list)).into_iter().map(|key| Name::new(leading_name(key).0)));
+            *keys = Layout::new(
+                LayoutKind::Liquid,
+                items(inside(list)).into_iter().map(|key| Name::new(leading_name(key).0)),
+            );
         }
         [word, list @ ..] if word.is_any(&["tblproperties", "options", "with"]) => {
-            items(inside(list)).into_iter().for_each(|item| property(item, word.is("tblproperties"), table));
+            items(inside(list))
+                .into_iter()
+                .for_each(|item| property(item, word.is("tblproperties"), table));
         }
         _ => {}
     }
@@ -170,7 +228,8 @@ fn property(item: &[Token], is_table_property: bool, table: &mut Table) {
         "format_version" | "format-version" | "sorted_by" => table.format = Format::Iceberg,
         key @ ("partitioned_by" | "partitioning") => {
             let written = rest.iter().filter(|token| token.kind == Kind::SingleQuoted);
-            let fields = written.filter_map(|text| partition_field(&Lexer::new(&text.value()).collect::<Vec<_>>()));
+            let fields = written
+                .filter_map(|text| partition_field(&Lexer::new(&text.value()).collect::<Vec<_>>()));
             table.layout = Layout::partitioned(fields.collect());
             table.format = if key == "partitioning" { Format::Iceberg } else { table.format };
         }

@@ -26,7 +26,9 @@ pub struct ReadError {
 
 /// Reads one file, compressed or not.
 pub fn read_statistics(name: &str, bytes: &[u8]) -> Result<Statistics, ReadError> {
-    decode(bytes).and_then(|text| read_text(&text)).map_err(|problem| ReadError { file: name.to_owned(), problem })
+    decode(bytes)
+        .and_then(|text| read_text(&text))
+        .map_err(|problem| ReadError { file: name.to_owned(), problem })
 }
 
 /// Whether a file that starts with `head` holds statistics and not a log. Give it 64 KB or so.
@@ -35,12 +37,19 @@ pub fn is_statistics(head: &[u8]) -> bool {
     let only_defines = || {
         let is_definition = |sql: &str| {
             let tokens: Vec<_> = Lexer::new(sql).collect();
-            let is_table = after_created("table", &tokens[1..]).is_some() && !tokens.iter().any(|token| token.is("select"));
+            let is_table = after_created("table", &tokens[1..]).is_some()
+                && !tokens.iter().any(|token| token.is("select"));
             is_table || matches!(purpose(sql), Purpose::DefineView(_))
         };
-        let mut telling = statements(&text).map(|(_, sql)| sql).filter(|sql| matches!(purpose(sql), Purpose::Read | Purpose::DefineView(_)));
-        let first = telling.next().is_some_and(|sql| is_definition(sql) || sql.to_lowercase().contains("schema"));
-        first && telling.all(|sql| is_definition(sql) || !Lexer::new(sql).any(|token| token.is("select")))
+        let mut telling = statements(&text)
+            .map(|(_, sql)| sql)
+            .filter(|sql| matches!(purpose(sql), Purpose::Read | Purpose::DefineView(_)));
+        let first = telling
+            .next()
+            .is_some_and(|sql| is_definition(sql) || sql.to_lowercase().contains("schema"));
+        first
+            && telling
+                .all(|sql| is_definition(sql) || !Lexer::new(sql).any(|token| token.is("select")))
     };
     is_document(&text) || text.lines().take(40).any(detail::is_start) || only_defines()
 }
@@ -52,7 +61,8 @@ fn decode(bytes: &[u8]) -> Result<String, String> {
     if text.len() as u64 == MAX_BYTES {
         return Err("it is larger than 1 GB, so it is not a statistics file".into());
     }
-    Ok(String::from_utf8(text).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+    Ok(String::from_utf8(text)
+        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
 }
 
 /// Whether the text is lakeplan's own JSON, by its first key.
@@ -69,7 +79,8 @@ fn read_text(text: &str) -> Result<Statistics, String> {
     let mut statistics = Statistics::default();
     for Part { is_detail, line, text } in parts(text) {
         let read = if is_detail { detail::read(text) } else { create::read(text) };
-        statistics.merge(read.map_err(|(offset, problem)| format!("line {}: {problem}", line + offset))?);
+        statistics
+            .merge(read.map_err(|(offset, problem)| format!("line {}: {problem}", line + offset))?);
     }
     if statistics == Statistics::default() {
         let forms = "what `lakeplan stats` wrote, a statistics script's result, CREATE TABLE text or DESCRIBE DETAIL output";
@@ -88,7 +99,9 @@ struct Part<'a> {
 fn parts(text: &str) -> Vec<Part<'_>> {
     let (mut starts, mut offset) = (vec![(text.trim_start().starts_with(['{', '[']), 1, 0)], 0);
     for (number, line) in (1..).zip(text.split_inclusive('\n')) {
-        let is_sql = Lexer::new(line).next().is_some_and(|first| first.is_any(&["create", "use", "describe"]));
+        let is_sql = Lexer::new(line)
+            .next()
+            .is_some_and(|first| first.is_any(&["create", "use", "describe"]));
         let in_detail = starts.last().is_some_and(|(is_detail, ..)| *is_detail);
         if (in_detail && is_sql) || (!in_detail && !is_sql && detail::is_start(line)) {
             starts.push((!in_detail, number, offset));
@@ -96,7 +109,11 @@ fn parts(text: &str) -> Vec<Part<'_>> {
         offset += line.len();
     }
     let ends = starts.iter().skip(1).map(|(.., start)| *start).chain([text.len()]);
-    starts.iter().zip(ends).map(|(&(is_detail, line, start), end)| Part { is_detail, line, text: &text[start..end] }).collect()
+    starts
+        .iter()
+        .zip(ends)
+        .map(|(&(is_detail, line, start), end)| Part { is_detail, line, text: &text[start..end] })
+        .collect()
 }
 
 impl Statistics {
@@ -105,11 +122,15 @@ impl Statistics {
     pub fn merge(&mut self, other: Statistics) {
         let known = self.tables.len();
         for table in other.tables {
-            let is_alias = |own: &Table| own.name.ends_with(&table.name) || table.name.ends_with(&own.name);
-            let aliases: Vec<_> = (0..known).filter(|index| is_alias(&self.tables[*index])).collect();
+            let is_alias =
+                |own: &Table| own.name.ends_with(&table.name) || table.name.ends_with(&own.name);
+            let aliases: Vec<_> =
+                (0..known).filter(|index| is_alias(&self.tables[*index])).collect();
             let same = self.tables.iter().position(|own| own.name.matches(&table.name));
             match same.or(aliases.first().copied().filter(|_| aliases.len() == 1)) {
-                Some(index) => self.tables[index] = combined(std::mem::take(&mut self.tables[index]), table),
+                Some(index) => {
+                    self.tables[index] = combined(std::mem::take(&mut self.tables[index]), table)
+                }
                 None => self.tables.push(table),
             }
         }
@@ -121,12 +142,15 @@ impl Statistics {
 }
 
 fn combined(old: Table, new: Table) -> Table {
-    let is_new_richer = (new.level(), !new.columns.is_empty()) >= (old.level(), !old.columns.is_empty());
-    let name = if new.name.parts().len() > old.name.parts().len() { &new.name } else { &old.name }.clone();
+    let is_new_richer =
+        (new.level(), !new.columns.is_empty()) >= (old.level(), !old.columns.is_empty());
+    let name =
+        if new.name.parts().len() > old.name.parts().len() { &new.name } else { &old.name }.clone();
     let (rich, poor) = if is_new_richer { (new, old) } else { (old, new) };
     // Only DESCRIBE DETAIL has no columns, and it knows today's layout and format best.
     let is_detail = poor.columns.is_empty() && poor.bytes > 0;
-    let takes_layout = poor.layout.kind != LayoutKind::None && (is_detail || rich.layout.kind == LayoutKind::None);
+    let takes_layout =
+        poor.layout.kind != LayoutKind::None && (is_detail || rich.layout.kind == LayoutKind::None);
     let mut table = Table {
         name,
         format: if is_detail { poor.format } else { rich.format },
@@ -151,7 +175,11 @@ fn combined(old: Table, new: Table) -> Table {
 pub(crate) fn respell_layout(table: &mut Table) -> Result<(), Name> {
     let partitions = table.layout.partitions.iter_mut().map(|field| &mut field.column);
     for name in table.layout.columns.iter_mut().chain(partitions) {
-        let column = table.columns.iter().find(|column| column.name.matches(name)).ok_or_else(|| name.clone())?;
+        let column = table
+            .columns
+            .iter()
+            .find(|column| column.name.matches(name))
+            .ok_or_else(|| name.clone())?;
         name.clone_from(&column.name);
     }
     Ok(())

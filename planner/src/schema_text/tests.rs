@@ -17,7 +17,12 @@ fn read(text: &str) -> Statistics {
 }
 
 fn schema(table: &Table) -> String {
-    table.columns.iter().map(|column| format!("{} {}", column.name, column.column_type)).collect::<Vec<_>>().join("; ")
+    table
+        .columns
+        .iter()
+        .map(|column| format!("{} {}", column.name, column.column_type))
+        .collect::<Vec<_>>()
+        .join("; ")
 }
 
 #[test]
@@ -28,7 +33,9 @@ fn spark_ddl_gives_leaves_layout_and_views() {
     let leaves = "id bigint; Day date; price decimal(12,2); address.city string; address.at.x double; tags map<string, array<int>>";
     assert_eq!(schema(table), leaves);
     assert_eq!(table.layout, Layout::new(LayoutKind::Liquid, ["Day", "address.city"]));
-    assert!(table.columns[0].not_null && table.has_feature("clustering") && table.properties.len() == 1);
+    assert!(
+        table.columns[0].not_null && table.has_feature("clustering") && table.properties.len() == 1
+    );
     assert_eq!(statistics.views[0].name, "shop.recent".into());
 }
 
@@ -40,9 +47,17 @@ fn iceberg_partitions_are_the_same_in_every_dialect() {
         "CREATE TABLE t (id bigint, ts timestamp) PARTITIONED BY (day(`ts`), bucket(8, `id`)) TBLPROPERTIES ('table_type'='ICEBERG')",
     ] {
         let table = &read(text).tables[0];
-        let fields: Vec<_> = table.layout.partitions.iter().map(|field| (field.column.last(), field.transform)).collect();
+        let fields: Vec<_> = table
+            .layout
+            .partitions
+            .iter()
+            .map(|field| (field.column.last(), field.transform))
+            .collect();
         assert_eq!(fields, [("ts", Transform::Day), ("id", Transform::Bucket(8))], "{text}");
-        assert_eq!((table.format, schema(table).as_str()), (Format::Iceberg, "id bigint; ts timestamp"));
+        assert_eq!(
+            (table.format, schema(table).as_str()),
+            (Format::Iceberg, "id bigint; ts timestamp")
+        );
     }
 }
 
@@ -59,7 +74,10 @@ fn describe_detail_in_any_form_sizes_a_created_table() {
         merged.merge(read(create));
         assert_eq!(merged, read(&format!("{create}\n{detail}")));
         let [table] = &merged.tables[..] else { panic!("{detail}") };
-        assert_eq!((table.name.to_string().as_str(), table.bytes, table.file_count), ("main.shop.t", 1_234_567, Some(7)));
+        assert_eq!(
+            (table.name.to_string().as_str(), table.bytes, table.file_count),
+            ("main.shop.t", 1_234_567, Some(7))
+        );
         assert!(table.layout.is_partitioned_by(&"Day".into()) && table.columns.len() == 2);
     }
 }
@@ -67,14 +85,22 @@ fn describe_detail_in_any_form_sizes_a_created_table() {
 #[test]
 fn errors_name_the_place_and_the_way_out() {
     let error = |text: &str| read_statistics("s.sql", text.as_bytes()).unwrap_err().to_string();
-    assert!(error("CREATE TABLE a (x int);\nCREATE TABLE b (y int").starts_with("s.sql: line 2: table `b`: its CREATE TABLE statement is cut short"));
+    assert!(
+        error("CREATE TABLE a (x int);\nCREATE TABLE b (y int")
+            .starts_with("s.sql: line 2: table `b`: its CREATE TABLE statement is cut short")
+    );
     assert!(error("|name|sizeInBytes|\n|spark_catalog.sh...|5|").contains("truncate=False"));
     assert!(error("SELECT 1").contains("holds no table"));
 }
 
 #[test]
 fn logs_are_not_statistics() {
-    for log in ["SELECT * FROM t", "CREATE TABLE n AS SELECT * FROM t", "CREATE TABLE t (x int); SELECT x FROM t", r#"{"sql": "CREATE TABLE t (x int)"}"#] {
+    for log in [
+        "SELECT * FROM t",
+        "CREATE TABLE n AS SELECT * FROM t",
+        "CREATE TABLE t (x int); SELECT x FROM t",
+        r#"{"sql": "CREATE TABLE t (x int)"}"#,
+    ] {
         assert!(!is_statistics(log.as_bytes()), "{log}");
     }
 }

@@ -25,7 +25,8 @@ pub fn lower<'a>(
         context,
         depth: 0,
         windows: Vec::new(),
-        has_aggregate: false, correlations: 0,
+        has_aggregate: false,
+        correlations: 0,
     };
     for statement in statements {
         let rows = lowering.statement(statement, Env::new(namespace))?;

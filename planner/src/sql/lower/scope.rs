@@ -118,20 +118,21 @@ impl Lowering<'_> {
                     .find(&source.fields, &parts[length])?
                     .map(|column| (Expr::Column(column), length + 1));
                 if found.is_some() {
-home = scope;
+                    home = scope;
                     break;
                 }
             }
         }
         for scope in scopes() {
             if found.is_none() {
-home = scope;
+                home = scope;
                 found = self.unqualified(&parts[0], scope)?.map(|expr| (expr, 1));
             }
         }
         let Some((expr, used)) = found else { return Ok(None) };
-                self.correlations += usize::from(!std::ptr::eq(home, innermost));
-        let expr = expr.column().and_then(|column| self.tree.constant(column)).cloned().unwrap_or(expr);
+        self.correlations += usize::from(!std::ptr::eq(home, innermost));
+        let expr =
+            expr.column().and_then(|column| self.tree.constant(column)).cloned().unwrap_or(expr);
         Ok(Some(parts[used..].iter().fold(expr, |value, field| self.tree.field(value, field))))
     }
 
