@@ -9,7 +9,7 @@ use lakeplan_planner::Plan;
 use lakeplan_planner::plan::{Action, BaselineKind, KeepReason, TablePlan, plan};
 use lakeplan_planner::units::{format_bytes, format_days};
 
-use crate::inputs::{LogArgs, load_statistics};
+use crate::inputs::{LogArgs, load_all_statistics};
 use crate::options::PlanOptions;
 use crate::output::{Output, table};
 
@@ -18,8 +18,8 @@ pub struct Args {
     #[command(flatten)]
     log: LogArgs,
     /// A statistics file, CREATE TABLE text, or a lake
-    #[arg(long, value_name = "STATS")]
-    stats: String,
+    #[arg(long, value_name = "STATS", required = true, num_args = 1..)]
+    stats: Vec<String>,
     /// Write the plan to this file
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -28,7 +28,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, output: Output) -> Result<()> {
-    let statistics = load_statistics(&args.stats)?;
+    let statistics = load_all_statistics(&args.stats)?;
     let workload = args.log.workload(&statistics)?;
     if workload.coverage.understood == 0 {
         bail!("no query in the log was understood\n{}", skipped(&workload.coverage));
