@@ -1,0 +1,63 @@
+//! Reads a file of any size, a slice at a time.
+
+use std::io::{self, BufRead, Read};
+
+use js_sys::Uint8Array;
+use web_sys::{Blob, FileReaderSync};
+
+const SLICE_BYTES: f64 = 4.0 * 1024.0 * 1024.0;
+
+pub struct Stream<'a> {
+    blob: &'a Blob,
+    /// Where the next slice starts.
+    offset: f64,
+    slice: Vec<u8>,
+    consumed: usize,
+    /// Told the size of each slice.
+    on_slice: &'a dyn Fn(u64),
+}
+
+impl<'a> Stream<'a> {
+    pub fn new(blob: &'a Blob, on_slice: &'a dyn Fn(u64)) -> Self {
+        Stream { blob, offset: 0.0, slice: Vec::new(), consumed: 0, on_slice }
+    }
+}
+
+impl BufRead for Stream<'_> {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        if self.consumed == self.slice.len() {
+            read_into(&mut self.slice, self.blob, self.offset, SLICE_BYTES)?;
+            (self.offset, self.consumed) = (self.offset + self.slice.len() as f64, 0);
+            (self.on_slice)(self.slice.len() as u64);
+        }
+        Ok(&self.slice[self.consumed..])
+    }
+
+    fn consume(&mut self, count: usize) {
+        self.consumed += count;
+    }
+}
+
+impl Read for Stream<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.fill_buf()?.read(buffer)?;
+        self.consume(count);
+        Ok(count)
+    }
+}
+
+/// At most `limit` bytes from the start.
+pub fn bytes(blob: &Blob, limit: f64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    read_into(&mut bytes, blob, 0.0, limit).map(|()| bytes)
+}
+
+fn read_into(bytes: &mut Vec<u8>, blob: &Blob, offset: f64, limit: f64) -> io::Result<()> {
+    let slice = blob.slice_with_f64_and_f64(offset, (offset + limit).min(blob.size()));
+    let buffer = slice.and_then(|slice| FileReaderSync::new()?.read_as_array_buffer(&slice));
+    let gone = |_| io::Error::other("it was moved or changed since it was picked; pick it again");
+    let array = Uint8Array::new(&buffer.map_err(gone)?.into());
+    bytes.resize(array.length() as usize, 0);
+    array.copy_to(bytes);
+    Ok(())
+}
