@@ -1,7 +1,7 @@
 //! The logs and statistics that commands take.
 
 use std::fs::{self, File};
-use std::io::{self, BufReader};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -137,6 +137,11 @@ pub fn load_statistics(source: &str) -> Result<Statistics> {
             &files.iter().map(|file| file.display().to_string()).collect::<Vec<_>>(),
         );
     }
-    let bytes = fs::read(source).with_context(|| format!("cannot read {source}"))?;
+    let mut file = open(Path::new(source))?;
+    if file.fill_buf()?.starts_with(br#"{"version":1,"tables":"#) {
+        return Statistics::from_reader(file).with_context(|| source.to_owned());
+    }
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes).with_context(|| format!("cannot read {source}"))?;
     Ok(schema_text::read_statistics(source, &bytes)?)
 }

@@ -14,6 +14,7 @@ pub mod link;
 pub mod log;
 pub mod name;
 pub mod paper;
+mod parallel;
 pub mod placement;
 pub mod plan;
 pub mod predicate;

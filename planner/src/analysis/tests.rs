@@ -89,7 +89,8 @@ fn lookups(table: &str, bytes: u64) -> impl Iterator<Item = Value> {
 fn a_contradicted_prediction_marks_its_table_and_a_later_log_confirms_a_gain() {
     let statistics = statistics();
     let earlier = workload(lookups("u", 90 * GB).chain(lookups("t", GB)), &statistics);
-    let plan = crate::plan::plan(&earlier, &statistics, &Settings::default(), &mut |_, _| {}).unwrap();
+    let plan =
+        crate::plan::plan(&earlier, &statistics, &Settings::default(), &mut |_, _| {}).unwrap();
     let unconfirmed = |name: &str| {
         plan.tables.iter().find(|table| table.name == name.into()).unwrap().unconfirmed.clone()
     };

@@ -125,18 +125,28 @@ pub fn settle(replay: &Replay, written: &Layout) -> Result<Layout, PlanError> {
     }
     if layout.file_bytes.is_none() {
         let sizes = file_sizes(table, replay.settings);
-        let total = |size: &u64| {
-            replay
-                .price(&Layout { file_bytes: Some(*size), ..layout.clone() })
-                .total(open_bytes(replay.settings)) as u64
-        };
-        layout.file_bytes = if sizes.len() == 1 {
-            sizes.first().copied()
-        } else {
-            sizes.into_iter().rev().min_by_key(total)
-        };
+        layout.file_bytes = Some(sizes[0]);
+        if sizes.len() > 1 {
+            layout =
+                at_best_size(replay, &sizes, Candidate { cost: replay.price(&layout), layout })
+                    .layout;
+        }
     }
     Ok(layout)
+}
+
+/// Doubles the file size for as long as that helps.
+fn at_best_size(replay: &Replay, sizes: &[u64], mut best: Candidate) -> Candidate {
+    let open = open_bytes(replay.settings);
+    for size in &sizes[1..] {
+        let layout = Layout { file_bytes: Some(*size), ..best.layout.clone() };
+        let cost = replay.price(&layout);
+        if cost.total(open) > 1.001 * best.cost.total(open) {
+            break;
+        }
+        best = Candidate { layout, cost };
+    }
+    best
 }
 
 impl Search<'_, '_> {
@@ -232,16 +242,8 @@ impl Search<'_, '_> {
             .then_some(fitted)
     }
 
-    /// Doubles the file size for as long as that helps.
-    fn at_best_size(&self, mut best: Candidate) -> Candidate {
-        for size in &self.sizes[1..] {
-            let next = self.priced(Layout { file_bytes: Some(*size), ..best.layout.clone() });
-            if next.cost.total(self.open_bytes) > 1.001 * best.cost.total(self.open_bytes) {
-                break;
-            }
-            best = next;
-        }
-        best
+    fn at_best_size(&self, smallest: Candidate) -> Candidate {
+        at_best_size(self.replay, &self.sizes, smallest)
     }
 
     fn complete(&self, layout: Layout, file_bytes: u64) -> Layout {

@@ -13,9 +13,9 @@ const WORTHWHILE: f64 = 0.9;
 
 impl Search<'_, '_> {
     pub(super) fn best_partitions(&self) -> Option<Vec<PartitionField>> {
-        // A partition holds at least half a file on average.
-        let affordable = (2 * (self.replay.table.bytes / self.sizes[0]))
-            .min(self.writer.max_partitions() as u64);
+        // A partition holds at least one file on average.
+        let affordable =
+            (self.replay.table.bytes / self.sizes[0]).min(self.writer.max_partitions() as u64);
         let best_with = |chosen: &[PartitionField]| {
             let room = affordable as usize / self.replay.partition_count(chosen);
             let columns = self.replay.filtered.iter().filter(|column| {

@@ -8,10 +8,10 @@ use super::{BaselineKind, KeepReason, Plan, PlanError, TablePlan, VERSION};
 use crate::candidates::Effort;
 use crate::engine::Reader;
 use crate::graph::JoinGraph;
-use crate::replay::replays;
+use crate::replay::{Replay, replays};
 use crate::settings::{Method, WINDOW_DAYS};
 use crate::stats::Table;
-use crate::{Layout, Name, Settings, Statistics, Workload, paper};
+use crate::{Layout, Name, Settings, Statistics, Workload, paper, parallel};
 
 /// Tables that hold this share of the bytes that the log's scans face get the thorough search.
 const THOROUGH_SHARE: f64 = 0.02;
@@ -36,37 +36,27 @@ pub fn plan(
     let (paper_plans, mut assumptions) = paper_plans(&graph, statistics, settings, budget);
     let effort = efforts(workload, statistics, settings);
 
+    let jobs: Vec<_> = replays(workload, statistics, settings).map(|(_, replay)| replay).collect();
+    let count = jobs.len();
+    progress(0, count);
+    let advised = parallel::map(
+        jobs,
+        |replay| advise(&replay(), &effort, &paper_plans, log_days),
+        &mut |done| progress(done, count),
+    );
+    progress(count, count);
+
     let (mut tables, mut by_paper, mut by_filter) = (Vec::new(), Vec::new(), Vec::new());
     let mut paper_choices = vec![String::new(); paper_plans.len()];
-    for (table, replay) in replays(workload, statistics, settings) {
-        progress(tables.len(), statistics.tables.len());
-        let replay = replay();
-        let adviser = Adviser::new(&replay, log_days);
-        let pin = settings.pins.iter().rfind(|pin| pin.table == table.name);
-        let mut advice = match (pin, settings.method) {
-            (Some(pin), _) => adviser.pinned(pin.layout.as_ref())?,
-            (None, Method::Replay) => adviser.search(effort(table)),
-            (None, _) => adviser.keep(KeepReason::NotChosen, Vec::new()),
-        };
-        if settings.method != Method::Replay {
-            for (layouts, choices) in paper_plans.iter().zip(&mut paper_choices) {
-                choices.push(paper_choice(&adviser, &mut advice, layouts.get(&table.name))?);
-            }
-        }
-        if !settings.quick {
-            let outcome = |layout: Option<&Layout>| -> Outcome {
-                let priced = layout.and_then(|layout| adviser.given(layout).ok());
-                (
-                    advice.scan_bytes_before,
-                    priced.filter(|priced| priced.ruled_out != Some(KeepReason::EngineCannotWrite)),
-                )
-            };
-            by_paper.push(outcome(paper_plans[0].get(&table.name)));
-            by_filter.push(outcome(baselines::most_filtered(&replay).as_ref()));
+    for advised in advised {
+        let Advised { advice, paper_digits, baselines } = advised?;
+        paper_choices.iter_mut().zip(paper_digits).for_each(|(choices, digit)| choices.push(digit));
+        if let Some([paper, most_filtered]) = baselines {
+            by_paper.push(paper);
+            by_filter.push(most_filtered);
         }
         tables.push(advice);
     }
-    progress(tables.len(), tables.len());
 
     assumptions.extend(assumed(workload, statistics, settings));
     let today = tables.iter().map(|table| (table.scan_bytes_before, None)).collect();
@@ -104,6 +94,45 @@ pub fn plan(
         pinned if pinned > budget => Err(PlanError::PinsOverBudget { pinned, budget }),
         _ => Ok(plan),
     }
+}
+
+struct Advised {
+    advice: TablePlan,
+    /// The table's choice in each of the paper's plans, where that is the method.
+    paper_digits: Vec<char>,
+    /// Under the paper's plan, and on its most-filtered column. A quick plan has none.
+    baselines: Option<[Outcome; 2]>,
+}
+
+fn advise(
+    replay: &Replay,
+    effort: &impl Fn(&Table) -> Effort,
+    paper_plans: &[Layouts],
+    log_days: f64,
+) -> Result<Advised, PlanError> {
+    let (table, settings) = (replay.table, replay.settings);
+    let adviser = Adviser::new(replay, log_days);
+    let mut advice =
+        match (settings.pins.iter().rfind(|pin| pin.table == table.name), settings.method) {
+            (Some(pin), _) => adviser.pinned(pin.layout.as_ref())?,
+            (None, Method::Replay) => adviser.search(effort(table)),
+            (None, _) => adviser.keep(KeepReason::NotChosen, Vec::new()),
+        };
+    let by_paper = paper_plans.iter().filter(|_| settings.method != Method::Replay);
+    let paper_digits = by_paper
+        .map(|layouts| paper_choice(&adviser, &mut advice, layouts.get(&table.name)))
+        .collect::<Result<_, _>>()?;
+    let outcome = |layout: Option<Layout>| {
+        let priced = layout.and_then(|layout| adviser.given(&layout).ok());
+        (
+            advice.scan_bytes_before,
+            priced.filter(|priced| priced.ruled_out != Some(KeepReason::EngineCannotWrite)),
+        )
+    };
+    let baselines = (!settings.quick).then(|| {
+        [paper_plans[0].get(&table.name).cloned(), baselines::most_filtered(replay)].map(outcome)
+    });
+    Ok(Advised { advice, paper_digits, baselines })
 }
 
 /// The settings, with each table named as the statistics name it.
@@ -158,7 +187,7 @@ fn efforts(
     workload: &Workload,
     statistics: &Statistics,
     settings: &Settings,
-) -> impl Fn(&Table) -> Effort {
+) -> impl Fn(&Table) -> Effort + Sync {
     let mut runs: BTreeMap<&Name, f64> = BTreeMap::new();
     for query in workload.templates.iter().flat_map(|template| template.queries()) {
         query.scans.iter().for_each(|scan| *runs.entry(&scan.table).or_default() += query.weight);

@@ -1,20 +1,23 @@
 //! Puts sampled rows into partitions and files, the way the writer would put the table's.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::raw_order;
+use super::partitioning::Partitioning;
 use super::rows::Rows;
-use crate::engine::{Cut, partition_of};
-use crate::layout::{PartitionField, Transform};
+use super::{raw_order, subdivide};
+use crate::engine::Cut;
 use crate::placement::{CutTree, Ordering, file_count};
 use crate::stats::Format;
-use crate::{Layout, LayoutKind, Name, Settings, Value};
+use crate::{Layout, LayoutKind, Settings};
 
 /// Iceberg's `max-file-group-size-bytes`: each group is ordered on its own.
 const ICEBERG_GROUP_BYTES: u64 = 100 * crate::units::GB;
 /// Fewer sampled rows in a file say too little about its bounds.
 const MIN_ROWS_PER_FILE: f64 = 16.0;
+/// A partition whose sample makes fewer pieces than this is [`subdivide`]d instead.
+const MIN_PIECES: f64 = 4.0;
+/// The most files that subdividing makes, for each sampled row.
+const FILES_PER_ROW: usize = 2;
 /// Bits of a sort key that hold the row.
 const ROW_BITS: u32 = 21;
 
@@ -32,6 +35,8 @@ pub struct Arrangement {
 pub struct Piece {
     pub rows: Range<usize>,
     pub partition: usize,
+    /// The files that it is subdivided into.
+    pub files: usize,
 }
 
 /// An arrangement cut into pieces.
@@ -43,14 +48,17 @@ pub struct Cutting {
     pub distinct_files: f64,
 }
 
-pub fn column_index(rows: &Rows, name: &Name) -> Option<usize> {
-    rows.table.columns.iter().position(|column| column.name == *name)
+impl Cutting {
+    /// The files that it gives bounds to.
+    pub fn resolved_files(&self) -> f64 {
+        self.pieces.iter().map(|piece| piece.files as f64).sum()
+    }
 }
 
 impl Arrangement {
-    pub fn new(rows: &Rows, layout: &Layout, partition_ids: &[u32], count: usize) -> Self {
-        let keys: Vec<_> =
-            layout.keys().iter().filter_map(|name| column_index(rows, name)).collect();
+    pub fn new(rows: &Rows, layout: &Layout, partitioning: &Partitioning, count: usize) -> Self {
+        let partition_ids = &partitioning.ids;
+        let keys: Vec<_> = layout.keys().iter().filter_map(|name| rows.index(name)).collect();
         if let Some(cuts) = &layout.cuts {
             return Arrangement::by_cuts(rows, &keys, cuts, count);
         }
@@ -64,7 +72,7 @@ impl Arrangement {
             }
             (kind, _) => {
                 let ids: Vec<_> =
-                    keys.iter().map(|key| &rows.axis(*key).range_ids()[..count]).collect();
+                    keys.iter().map(|key| &partitioning.range_ids(rows, *key)[..count]).collect();
                 // The sample is shuffled, so the row breaks ties as the noise byte does.
                 by_position(Ordering::new(kind, keys.len()).curve_positions(&ids))
             }
@@ -144,12 +152,21 @@ impl Arrangement {
             cutting.files += file_count(bytes, file_bytes) as f64;
             cutting.distinct_files += distinct;
             let supported = stretch.len() as f64 / if is_whole { 1.0 } else { MIN_ROWS_PER_FILE };
+            if self.partitions.len() > 1 && supported < MIN_PIECES.min(distinct) {
+                let files = (distinct as usize)
+                    .min(subdivide::MAX_FILES)
+                    .min((FILES_PER_ROW * stretch.len()).max(8));
+                cutting.pieces.push(Piece { rows: stretch.clone(), partition, files });
+                continue;
+            }
             let pieces = (distinct.min(supported) / coarseness).max(1.0) as u64;
             let edge =
                 |piece: u64| stretch.start + (piece * stretch.len() as u64 / pieces) as usize;
-            cutting.pieces.extend(
-                (0..pieces).map(|piece| Piece { rows: edge(piece)..edge(piece + 1), partition }),
-            );
+            cutting.pieces.extend((0..pieces).map(|piece| Piece {
+                rows: edge(piece)..edge(piece + 1),
+                partition,
+                files: 1,
+            }));
         }
         cutting
     }
@@ -175,30 +192,4 @@ fn sorted(rows: &Rows, keys: &[usize], count: usize) -> Vec<u32> {
     (0..).zip(&mut packed).for_each(|(row, packed)| *packed = *packed << ROW_BITS | row);
     packed.sort_unstable();
     packed.into_iter().map(|packed| packed as u32 & ((1 << ROW_BITS) - 1)).collect()
-}
-
-/// Each rank's partition under one field; the first entry is null's.
-pub fn field_values(rows: &Rows, column: usize, transform: Transform) -> Vec<Option<Value>> {
-    let (axis, column_type) = (rows.axis(column), &rows.table.columns[column].column_type);
-    let partition = |rank: u32| match transform {
-        Transform::Identity => Value::Integer(rank.into()),
-        _ => partition_of(transform, column_type, &axis.value(rank)),
-    };
-    (0..=axis.distinct()).map(|rank| (rank > 0).then(|| partition(rank))).collect()
-}
-
-/// A number for each sampled row's partition; empty for a table with none.
-pub fn partition_ids(rows: &Rows, fields: &[PartitionField]) -> Vec<u32> {
-    let mut ids = Vec::new();
-    for field in fields {
-        let Some(column) = column_index(rows, &field.column) else { continue };
-        ids.resize(rows.count, 0);
-        let values = field_values(rows, column, field.transform);
-        let mut known = BTreeMap::new();
-        for (id, rank) in ids.iter_mut().zip(&rows.axis(column).ranks) {
-            let next = known.len() as u32;
-            *id = *known.entry((*id, &values[*rank as usize])).or_insert(next);
-        }
-    }
-    ids
 }

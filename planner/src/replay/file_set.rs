@@ -8,6 +8,8 @@ pub struct FileSet {
     pub bytes: Vec<u64>,
     /// By the table's column index; `None` where no file has statistics.
     columns: Vec<Option<Bounds>>,
+    /// Columns with no bounds here do have statistics, which span everything.
+    pub is_complete: bool,
 }
 
 /// One column, with an entry for each file.
@@ -43,7 +45,7 @@ impl FileSet {
     pub fn new(bytes: Vec<f64>) -> Self {
         FileSet {
             bytes: bytes.into_iter().map(|bytes| bytes.round() as u64).collect(),
-            columns: Vec::new(),
+            ..FileSet::default()
         }
     }
 
@@ -84,8 +86,8 @@ impl FileSet {
         match test {
             Test::All(parts) => parts.iter().for_each(|part| self.narrow(part, read)),
             Test::Any(parts) => {
-                let parts: Vec<_> = parts.iter().filter(|part| !self.fails_all(part)).collect();
-                if let [only] = parts[..] {
+                let parts = parts.iter().filter(|part| !self.fails_all(part));
+                if let (Some(only), None) = (parts.clone().next(), parts.clone().nth(1)) {
                     return self.narrow(only, read);
                 }
                 let mut any = vec![false; read.len()];
@@ -97,8 +99,10 @@ impl FileSet {
             Test::Overlaps { column, low, high } => {
                 let Some(bounds) = self.bounds(*column) else { return };
                 let (low, high) = (low.unwrap_or(0), high.unwrap_or(u32::MAX));
-                let extents = bounds.low.iter().zip(&bounds.high);
-                keep(read, extents.map(|(least, most)| (*most >= low) & (*least < high)));
+                let (lows, highs) = (&bounds.low[..read.len()], &bounds.high[..read.len()]);
+                for file in 0..read.len() {
+                    read[file] &= (highs[file] >= low) & (lows[file] < high);
+                }
             }
             Test::HasNull(column) => {
                 keep_if(read, self.bounds(*column).map(|bounds| &bounds.has_null))
@@ -115,7 +119,26 @@ impl FileSet {
     }
 
     fn fails_all(&self, test: &Test<u32>) -> bool {
-        matches!(test, Test::Missing(column) if self.bounds(*column).is_some_and(|b| b.missing.is_empty()))
+        matches!(test, Test::Missing(column) if self.bounds(*column).map_or(self.is_complete, |b| b.missing.is_empty()))
+    }
+
+    /// These files, in this order.
+    pub fn picked(&self, files: &[usize]) -> FileSet {
+        fn pick<T: Copy>(all: &[T], files: &[usize]) -> Vec<T> {
+            files.iter().filter_map(|file| all.get(*file).copied()).collect()
+        }
+        let bounds = |all: &Bounds| Bounds {
+            low: pick(&all.low, files),
+            high: pick(&all.high, files),
+            has_null: pick(&all.has_null, files),
+            missing: pick(&all.missing, files),
+            buckets: pick(&all.buckets, files),
+        };
+        FileSet {
+            bytes: pick(&self.bytes, files),
+            columns: self.columns.iter().map(|all| all.as_ref().map(bounds)).collect(),
+            ..*self
+        }
     }
 
     /// One file for each group of these files.
@@ -145,6 +168,7 @@ impl FileSet {
                 .map(|group| group.iter().map(|file| self.bytes[*file]).sum())
                 .collect(),
             columns: self.columns.iter().map(|bounds| bounds.as_ref().map(merge)).collect(),
+            ..*self
         }
     }
 }

@@ -12,15 +12,19 @@ mod explain;
 mod file_set;
 mod fitted;
 mod parameters;
+mod partitioning;
+mod price;
 mod probes;
 mod raw_order;
 mod real;
 mod rows;
 mod runtime;
 mod scale;
+mod shortlist;
 mod simulate;
 mod sizes;
 mod stand_in;
+mod subdivide;
 mod table;
 mod widen;
 
@@ -28,4 +32,5 @@ pub use cost::Cost;
 pub use explain::{
     Explanation, FilePicture, Measured, TemplateChange, TemplateCost, explain, measure,
 };
-pub use table::{Replay, Shortlist, replays};
+pub use shortlist::Shortlist;
+pub use table::{Replay, replays};

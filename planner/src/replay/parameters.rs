@@ -2,7 +2,6 @@
 
 use fastrand::Rng;
 
-use super::arrange::column_index;
 use super::rows::Rows;
 use crate::predicate::{Comparison, Literal, Operand, Term, Wrapper};
 use crate::{ColumnType, Predicate, Value};
@@ -25,7 +24,7 @@ pub fn filled(predicate: &Predicate, rows: &Rows, random: &mut Rng) -> Predicate
     let range_starts: Vec<f64> =
         rows.table.columns.iter().map(|_| random.f64() * (1.0 - RANGE_SHARE)).collect();
     fill(&mut filled, &mut |term, comparison| {
-        let column = column_index(rows, &term.column)?;
+        let column = rows.index(&term.column)?;
         let share = match comparison {
             Comparison::Gt | Comparison::Ge => range_starts[column],
             Comparison::Lt | Comparison::Le => range_starts[column] + RANGE_SHARE,

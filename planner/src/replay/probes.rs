@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 
-use super::arrange::column_index;
 use super::demand::Read;
 use super::parameters;
 use super::rows::Rows;
@@ -55,9 +54,7 @@ impl<'a> Probes<'a> {
             let columns = read.scan.columns.as_deref();
             let column_set = *set_indexes.entry(columns).or_insert_with(|| {
                 probes.column_sets.push(match columns {
-                    Some(names) => {
-                        names.iter().filter_map(|name| column_index(rows, name)).collect()
-                    }
+                    Some(names) => names.iter().filter_map(|name| rows.index(name)).collect(),
                     None => (0..rows.table.columns.len()).collect(),
                 });
                 probes.column_sets.len() - 1

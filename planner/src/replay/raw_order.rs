@@ -9,12 +9,7 @@ const SIGN: u64 = 1 << 63;
 
 /// The positions of the first `count` sampled rows, in 40 bits or fewer.
 pub fn positions(rows: &Rows, kind: LayoutKind, keys: &[usize], count: usize) -> Vec<u64> {
-    let raw: Vec<&[u64]> = keys
-        .iter()
-        .map(|key| {
-            rows.axis(*key).raw_bits(|value| bits(&rows.table.columns[*key].column_type, value))
-        })
-        .collect();
+    let raw: Vec<&[u64]> = keys.iter().map(|key| by_rank(rows, *key)).collect();
 
     // Only the levels at which some key's values first differ decide the order.
     let first_difference =
@@ -38,6 +33,20 @@ pub fn positions(rows: &Rows, kind: LayoutKind, keys: &[usize], count: usize) ->
         }
     }
     positions.into_iter().map(|interleaved| curve.position(interleaved)).collect()
+}
+
+/// The highest bit in which the column's values differ.
+pub fn top_bit(rows: &Rows, column: usize) -> u32 {
+    let values = &by_rank(rows, column)[1..];
+    values
+        .first()
+        .zip(values.last())
+        .and_then(|(least, most)| (least ^ most).checked_ilog2())
+        .unwrap_or(0)
+}
+
+fn by_rank<'a>(rows: &'a Rows, column: usize) -> &'a [u64] {
+    rows.axis(column).raw_bits(|value| bits(&rows.table.columns[column].column_type, value))
 }
 
 /// Eight bytes that order as the values do.

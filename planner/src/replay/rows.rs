@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 use super::axis::Axis;
 use super::file_set::{Bounds, FileSet};
 use super::stand_in;
-use crate::Value;
 use crate::engine::{Cut, Test};
 use crate::stats::Table;
+use crate::{Name, Value};
 
 /// Rows in a stand-in for a whole sample.
 const STAND_IN_ROWS: u32 = 8192;
@@ -49,6 +49,10 @@ impl<'a> Rows<'a> {
         });
         let axes = table.columns.iter().map(|_| OnceCell::new()).collect();
         Rows { table, count: count as usize, literals, axes }
+    }
+
+    pub fn index(&self, name: &Name) -> Option<usize> {
+        self.table.columns.iter().position(|column| column.name == *name)
     }
 
     pub fn is_sampled(&self, column: usize) -> bool {

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 
-use super::arrange::column_index;
 use super::demand::Read;
 use super::file_set::FileSet;
 use super::parameters;
@@ -82,7 +81,7 @@ impl<'a> Senders<'a> {
         let source = read.query.scans.get(filter.source.scan)?;
         let sender = self.tables.get_mut(&source.table)?;
         let rows = &sender.rows;
-        let key = column_index(rows, &filter.source.column)?;
+        let key = rows.index(&filter.source.column)?;
         let column =
             self.receiver.columns.iter().position(|column| column.name == filter.column)?;
         if !are_alike(

@@ -1,13 +1,18 @@
 //! The files that a layout would have.
 
-use super::arrange::{Arrangement, Cutting, column_index, field_values};
+use super::arrange::{Arrangement, Cutting};
 use super::file_set::{Bounds, FileSet};
+use super::partitioning::field_values;
+use super::raw_order;
 use super::rows::Rows;
 use super::sizes::Rewrite;
+use super::subdivide::{Key, subdivided};
 use super::widen::{Role, Widening};
 use crate::engine::Test;
 use crate::layout::Transform;
-use crate::{Layout, Value};
+use crate::placement::RANGE_IDS;
+use crate::stats::Format;
+use crate::{Layout, LayoutKind, Value};
 
 /// Files, with what pricing needs to turn them into bytes and opens.
 #[derive(Clone)]
@@ -54,9 +59,7 @@ impl Simulation<'_> {
             cutting.pieces.len() as f64 / cutting.distinct_files,
             1.0 / keys.len().max(1) as f64,
         );
-        keys.iter()
-            .filter_map(|key| column_index(self.rows, key))
-            .for_each(|key| spans[key] *= narrowing);
+        keys.iter().filter_map(|key| self.rows.index(key)).for_each(|key| spans[key] *= narrowing);
 
         let rewrite = Rewrite {
             table,
@@ -66,8 +69,30 @@ impl Simulation<'_> {
             partitions: self.arrangement.partitions.len() as f64,
             spans,
         };
-        let files_each = cutting.files / cutting.pieces.len() as f64;
+        if cutting.pieces.iter().any(|piece| piece.files > 1) {
+            files = subdivided(&files, &cutting.pieces, &self.keys());
+        }
+        let files_each = cutting.files / files.count() as f64;
         Built { files, shares: rewrite.shares(self.current_shares), files_each }
+    }
+
+    fn keys(&self) -> Vec<Key> {
+        let columns = self.layout.keys().iter().filter_map(|name| self.rows.index(name));
+        let top_bit = |column: usize| match (self.layout.kind, self.rows.table.format) {
+            (LayoutKind::Zorder | LayoutKind::Hilbert, Format::Iceberg) => {
+                raw_order::top_bit(self.rows, column)
+            }
+            (LayoutKind::Sort, _) => u32::BITS,
+            _ => self
+                .rows
+                .axis(column)
+                .distinct()
+                .clamp(2, RANGE_IDS as u32)
+                .saturating_sub(1)
+                .ilog2(),
+        };
+        let ordering = if self.layout.kind == LayoutKind::Sort { 1 } else { usize::MAX };
+        columns.take(ordering).map(|column| Key { column, top_bit: top_bit(column) }).collect()
     }
 
     fn bounds(&self, column: usize, cutting: &Cutting) -> Bounds {
@@ -109,10 +134,9 @@ impl Built {
     /// Without the files that fail `test`.
     pub fn only(&self, test: &Test<u32>) -> Built {
         let read = self.files.read(test);
-        let kept: Vec<_> =
-            (0..read.len()).filter(|file| read[*file]).map(|file| vec![file]).collect();
+        let kept: Vec<_> = (0..read.len()).filter(|file| read[*file]).collect();
         Built {
-            files: self.files.merged(&kept),
+            files: self.files.picked(&kept),
             shares: self.shares.clone(),
             files_each: self.files_each,
         }

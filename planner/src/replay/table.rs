@@ -1,36 +1,35 @@
 //! One table's replay: its reads, priced against today's files or a candidate's.
 
+use std::borrow::Borrow;
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
-use super::arrange::{self, Arrangement, column_index};
+use super::arrange::{self, Arrangement};
 use super::cost::{Cost, TemplateHits};
 use super::demand::{Read, reads_by_table};
 use super::file_set::Hit;
+use super::partitioning::Partitioning;
 use super::probes::{Probe, Probes};
-use super::real::{RealFiles, compaction_groups};
+use super::real::RealFiles;
 use super::rows::Rows;
 use super::simulate::{Built, Simulation};
 use super::sizes::current_shares;
 use crate::engine::{Cut, Reader, Skipping, Test, statistics_columns};
 use crate::layout::PartitionField;
-use crate::placement::RANGE_IDS;
 use crate::settings::Metric;
 use crate::stats::Table;
 use crate::units::GB;
-use crate::{Layout, LayoutKind, Settings, Statistics, Value, Workload};
+use crate::{Layout, Settings, Statistics, Value, Workload};
 
 /// The file size of a layout that names none: Delta's default.
-const DEFAULT_FILE_BYTES: u64 = GB;
-/// Where the sample cannot build every file, the trend is taken from this many times fewer.
-const TREND_STEP: f64 = 4.0;
+pub(super) const DEFAULT_FILE_BYTES: u64 = GB;
 
 /// Each table with its replay, made when asked for, so that one sample is unpacked at a time.
 pub fn replays<'a>(
     workload: &'a Workload,
     statistics: &'a Statistics,
     settings: &'a Settings,
-) -> impl Iterator<Item = (&'a Table, impl FnOnce() -> Replay<'a>)> {
+) -> impl Iterator<Item = (&'a Table, impl FnOnce() -> Replay<'a> + Send)> {
     let mut reads = reads_by_table(workload, settings);
     statistics.tables.iter().map(move |table| {
         let reads = reads.remove(&table.name).unwrap_or_default();
@@ -55,15 +54,9 @@ pub(super) struct Context<'a> {
     partitions: Vec<PartitionField>,
     statistics: Vec<bool>,
     skipping: Skipping<'a>,
-    partition_ids: Vec<u32>,
+    pub partitioning: Partitioning,
     /// Each probe's test, placed on the sample.
     tests: Vec<OnceCell<Test<u32>>>,
-}
-
-/// A part of the sample and of the earlier reads, on which a search compares candidates.
-pub struct Shortlist {
-    rows: usize,
-    probes: Vec<(usize, f64)>,
 }
 
 impl<'a> Replay<'a> {
@@ -80,7 +73,7 @@ impl<'a> Replay<'a> {
         let runs = probes.runs_by_column(&by_row, table.columns.len());
         let filtered: Vec<usize> = (0..runs.len()).filter(|column| runs[*column] > 0.0).collect();
         let partitions =
-            table.layout.partitions.iter().filter_map(|field| column_index(&rows, &field.column));
+            table.layout.partitions.iter().filter_map(|field| rows.index(&field.column));
         let bounded: Vec<usize> = partitions
             .filter(|column| !filtered.contains(column))
             .chain(filtered.clone())
@@ -128,14 +121,7 @@ impl<'a> Replay<'a> {
     }
 
     pub fn partition_count(&self, fields: &[PartitionField]) -> usize {
-        arrange::partition_ids(&self.rows, fields)
-            .into_iter()
-            .max()
-            .map_or(1, |last| last as usize + 1)
-    }
-
-    pub fn shortlist(&self, rows: usize, probes: usize) -> Shortlist {
-        Shortlist { rows: rows.min(self.rows.count), probes: self.probes.earlier(probes) }
+        Partitioning::new(&self.rows, fields).count()
     }
 
     /// The template, weight and test of at most `limit` of the earlier reads.
@@ -159,113 +145,7 @@ impl<'a> Replay<'a> {
     /// What the table's files cost today.
     pub fn current(&self) -> Cost {
         let (built, test) = self.current_files();
-        self.cost(&built, self.every_probe(), &test)
-    }
-
-    /// A quick price, good for comparing layouts that have the same partitions and file size.
-    pub fn estimate(&self, layout: &Layout, shortlist: &Shortlist) -> Cost {
-        let context = self.context(layout);
-        let arrangement =
-            Arrangement::new(&self.rows, layout, &context.partition_ids, shortlist.rows);
-        let built =
-            self.simulation(layout, &arrangement).build(&self.cut(layout, &arrangement, 1.0));
-        self.cost(&built, shortlist.probes.iter().copied(), &|probe| {
-            self.placed(&context, probe).clone()
-        })
-    }
-
-    /// The price on the whole sample and the whole log.
-    pub fn price(&self, layout: &Layout) -> Cost {
-        if let Some(cost) = self.compacted(layout) {
-            return cost;
-        }
-        let context = self.context(layout);
-        let arrangement =
-            Arrangement::new(&self.rows, layout, &context.partition_ids, self.rows.count);
-        let simulation = self.simulation(layout, &arrangement);
-        let floor = self.partition_floor(layout);
-        let recent = floor.clone().map(|(column, cut)| {
-            self.place(&Test::Overlaps { column, low: Some(cut), high: None }, layout)
-        });
-        let price = |built: Built| {
-            let built = recent.as_ref().map_or_else(|| built.clone(), |recent| built.only(recent));
-            let cost = self
-                .cost(&built, self.every_probe(), &|probe| self.placed(&context, probe).clone());
-            Cost {
-                written_bytes: built
-                    .files
-                    .bytes
-                    .iter()
-                    .map(|bytes| *bytes as f64)
-                    .sum::<f64>()
-                    .min(self.table.bytes as f64),
-                ..cost
-            }
-        };
-
-        let cutting = self.cut(layout, &arrangement, 1.0);
-        let built = simulation.build(&cutting);
-        let shares = built.shares.clone();
-        let mut cost = price(built);
-        let finer = self.resolvable_files(layout, &arrangement, cutting.distinct_files)
-            / cutting.pieces.len() as f64;
-        if finer > 1.05 {
-            let coarser = self.cut(layout, &arrangement, TREND_STEP);
-            let step = cutting.pieces.len() as f64 / coarser.pieces.len() as f64;
-            let coarser = Built { shares: shares.clone(), ..simulation.build(&coarser) };
-            let files = self.rows.as_files(&self.filtered, self.rows.count.min(4096));
-            if step > 1.5 {
-                cost.extrapolate(
-                    &price(coarser),
-                    &price(Built { files, shares, files_each: 0.0 }),
-                    step,
-                    finer,
-                );
-            }
-        }
-        match (floor, &self.real) {
-            (Some((column, cut)), Some(real)) => {
-                let (built, test) = self.current_files();
-                let older = real.place(&Test::any([
-                    Test::Overlaps { column, low: None, high: Some(cut) },
-                    Test::HasNull(column),
-                ]));
-                cost.add(&self.cost(&built.only(&older), self.every_probe(), &test));
-            }
-            _ => cost.written_bytes = self.table.bytes as f64,
-        }
-        cost
-    }
-
-    /// Files that share one range id of a single key overlap, so more of them skip no more.
-    fn resolvable_files(&self, layout: &Layout, arrangement: &Arrangement, files: f64) -> f64 {
-        match layout.keys() {
-            [_] if layout.kind != LayoutKind::Sort => {
-                let ids = (RANGE_IDS * arrangement.partitions.len()) as f64;
-                files.min(4.0 * ids)
-            }
-            _ => files,
-        }
-    }
-
-    fn partition_floor(&self, layout: &Layout) -> Option<(usize, Cut)> {
-        let column = column_index(&self.rows, &layout.partitions.first()?.column)?;
-        let value =
-            self.table.columns[column].column_type.parse(layout.from_partition.as_ref()?)?;
-        self.real.is_some().then(|| (column, Cut::before(value)))
-    }
-
-    /// Compaction merges today's files, so it is priced on those.
-    fn compacted(&self, layout: &Layout) -> Option<Cost> {
-        let listed = self.table.files.as_ref().filter(|_| layout.kind == LayoutKind::Compact)?;
-        let groups =
-            compaction_groups(self.table, listed, layout.file_bytes.unwrap_or(DEFAULT_FILE_BYTES));
-        let (built, test) = self.current_files();
-        let merged = Built { files: built.files.merged(&groups), ..built };
-        let rewritten = groups.iter().zip(&merged.files.bytes).filter(|(group, _)| group.len() > 1);
-        let written_bytes =
-            rewritten.map(|(_, bytes)| *bytes as f64).sum::<f64>() * merged.files_each;
-        Some(Cost { written_bytes, ..self.cost(&merged, self.every_probe(), &test) })
+        self.cost(&built, self.every_probe(), test)
     }
 
     /// Today's files and each probe's test on them. Where only a summary is known, the layout that
@@ -293,19 +173,24 @@ impl<'a> Replay<'a> {
     ) -> (Built, Box<dyn Fn(usize) -> Test<u32> + '_>) {
         let context = self.context(layout);
         let arrangement =
-            Arrangement::new(&self.rows, layout, &context.partition_ids, self.rows.count);
+            Arrangement::new(&self.rows, layout, &context.partitioning, self.rows.count);
         let built =
             self.simulation(layout, &arrangement).build(&self.cut(layout, &arrangement, 1.0));
         (built, Box::new(move |probe| self.placed(&context, probe).clone()))
     }
 
-    fn cut(&self, layout: &Layout, arrangement: &Arrangement, coarseness: f64) -> arrange::Cutting {
+    pub(super) fn cut(
+        &self,
+        layout: &Layout,
+        arrangement: &Arrangement,
+        coarseness: f64,
+    ) -> arrange::Cutting {
         let file_bytes =
             layout.file_bytes.or(self.settings.file_bytes).unwrap_or(DEFAULT_FILE_BYTES);
         arrangement.cut(&self.rows, layout, self.settings, file_bytes, coarseness)
     }
 
-    fn simulation<'s>(
+    pub(super) fn simulation<'s>(
         &'s self,
         layout: &'s Layout,
         arrangement: &'s Arrangement,
@@ -319,7 +204,7 @@ impl<'a> Replay<'a> {
         }
     }
 
-    fn context(&self, layout: &Layout) -> Rc<Context<'a>> {
+    pub(super) fn context(&self, layout: &Layout) -> Rc<Context<'a>> {
         let statistics = statistics_columns(self.table, layout);
         let mut contexts = self.contexts.borrow_mut();
         let is_same = |known: &&Rc<Context>| {
@@ -332,7 +217,7 @@ impl<'a> Replay<'a> {
             partitions: layout.partitions.clone(),
             statistics,
             skipping: Skipping::new(self.settings.engine, self.table, layout),
-            partition_ids: arrange::partition_ids(&self.rows, &layout.partitions),
+            partitioning: Partitioning::new(&self.rows, &layout.partitions),
             tests: self.probes.list.iter().map(|_| OnceCell::new()).collect(),
         });
         contexts.truncate(3);
@@ -340,20 +225,21 @@ impl<'a> Replay<'a> {
         context
     }
 
-    fn placed<'c>(&self, context: &'c Context, probe: usize) -> &'c Test<u32> {
+    pub(super) fn placed<'c>(&self, context: &'c Context, probe: usize) -> &'c Test<u32> {
         context.tests[probe].get_or_init(|| {
-            let layout = Layout { partitions: context.partitions.clone(), ..Layout::default() };
-            self.place(&self.probes.list[probe].test(&context.skipping), &layout)
+            self.place(&self.probes.list[probe].test(&context.skipping), &context.partitions)
         })
     }
 
     /// Bounds keep only the start of a long string, so a longer literal stands for all that share it.
-    fn place(&self, test: &Test<Cut>, layout: &Layout) -> Test<u32> {
+    pub(super) fn place(&self, test: &Test<Cut>, partitions: &[PartitionField]) -> Test<u32> {
         let kept = Reader::of(self.settings.engine, self.table.format).text_prefix;
         test.map(&|column, cut, is_upper| {
             let prefix = match &cut.value {
                 Value::Text(text)
-                    if !layout.is_partitioned_by(&self.table.columns[column].name) =>
+                    if partitions
+                        .iter()
+                        .all(|field| field.column != self.table.columns[column].name) =>
                 {
                     text.char_indices().nth(kept).map(|(end, _)| &text[..end])
                 }
@@ -376,22 +262,22 @@ impl<'a> Replay<'a> {
         self.probes.column_sets.iter().map(share_of).collect()
     }
 
-    fn every_probe(&self) -> impl Iterator<Item = (usize, f64)> {
+    pub(super) fn every_probe(&self) -> impl Iterator<Item = (usize, f64)> {
         self.probes.list.iter().map(|probe| probe.weight).enumerate()
     }
 
-    fn cost(
+    pub(super) fn cost<T: Borrow<Test<u32>>>(
         &self,
         built: &Built,
         probes: impl Iterator<Item = (usize, f64)>,
-        test: &dyn Fn(usize) -> Test<u32>,
+        test: impl Fn(usize) -> T,
     ) -> Cost {
         let whole: f64 = built.shares.iter().sum();
         let shares = self.read_shares(&built.shares);
         let mut templates: Vec<TemplateHits> = Vec::new();
         for (index, weight) in probes {
             let Probe { template, is_held_out, column_set, .. } = self.probes.list[index];
-            let Hit { bytes, files } = built.files.hit(&test(index));
+            let Hit { bytes, files } = built.files.hit(test(index).borrow());
             let mut hits = templates
                 .pop_if(|last| last.template == template)
                 .unwrap_or(TemplateHits { template, ..TemplateHits::default() });

@@ -34,24 +34,27 @@ struct Extremes {
 
 impl Extremes {
     fn of(axis: &Axis, rows: &[u32]) -> Self {
-        let (mut least, mut greatest, mut values) = ([u32::MAX; 3], [0; 3], 0);
+        // Floats, because their min and max compile without branches. Both lanes seek the
+        // greatest: the second holds ranks counted down from the top, and a null is 0 in both.
+        const TOP: u32 = 1 << 23;
+        let (mut top, mut values) = ([[0.0f32; 2]; 3], 0);
         for row in rows {
-            // Nulls, at rank 0, are never the greatest; wrapping keeps them from being the least.
             let rank = axis.ranks[*row as usize];
-            let below = rank.wrapping_sub(1);
-            least = [
-                least[0].min(below),
-                least[1].min(least[0].max(below)),
-                least[2].min(least[1].max(below)),
-            ];
-            greatest = [
-                greatest[0].max(rank),
-                greatest[1].max(greatest[0].min(rank)),
-                greatest[2].max(greatest[1].min(rank)),
-            ];
+            let mut carried = [rank, TOP.wrapping_sub(rank) % TOP].map(|n| n as i32 as f32);
+            for kept in &mut top {
+                for lane in 0..2 {
+                    let (a, b) = (kept[lane], carried[lane]);
+                    (kept[lane], carried[lane]) =
+                        (if a > b { a } else { b }, if a < b { a } else { b });
+                }
+            }
             values += u32::from(rank > 0);
         }
-        Extremes { least: least.map(|below| below.wrapping_add(1)), greatest, values }
+        Extremes {
+            least: top.map(|kept| TOP - kept[1] as u32),
+            greatest: top.map(|kept| kept[0] as u32),
+            values,
+        }
     }
 }
 
@@ -90,7 +93,16 @@ impl Widening<'_> {
         let ends: Vec<_> = files
             .iter()
             .zip(self.pieces)
-            .map(|(file, piece)| ends(axis, file, limits[piece.partition]?, role))
+            .map(|(file, piece)| {
+                // A key does not narrow a piece that is a whole partition.
+                let is_whole = piece.rows == self.arrangement.partitions[piece.partition];
+                ends(
+                    axis,
+                    file,
+                    limits[piece.partition]?,
+                    if is_whole && role == Role::Key { Role::Other } else { role },
+                )
+            })
             .collect();
         let tails = [0, 1].map(|side| match role {
             Role::Other | Role::Cut(_) => self.tail(ends.iter().flatten().map(|ends| &ends[side])),
@@ -109,10 +121,7 @@ impl Widening<'_> {
                     let end = ends[side];
                     let reach = match end.reaches_limit && unseen > 0.0 {
                         // Even all of the file's rows fall a little short of the column's extreme.
-                        true => {
-                            end.limit
-                                + libm::log(1.0 - random.f64()) * width / (rows * self.dilution)
-                        }
+                        true => end.limit - 2.0 * random.f64() * width / (rows * self.dilution),
                         false => end.place + (end.gaps[0] + tails[side]) * unseen,
                     };
                     reach.min(end.limit).max(end.place)
@@ -165,14 +174,16 @@ fn ends(axis: &Axis, file: &Extremes, (first, last): (u32, u32), role: Role) -> 
         [-f64::from(axis.extent(file.least[0]).0), f64::from(axis.extent(file.greatest[0]).1)];
     let mean_gap = (outer[0] + outer[1]) / f64::from(file.values);
     let says_little = role != Role::Key && file.values < MIN_VALUES;
-    Some([(0, file.least, -1.0), (1, file.greatest, 1.0)].map(|(side, ranks, sign)| {
-        let middle =
-            |nth: usize| sign * f64::from(axis.middle(ranks[nth.min(file.values as usize - 1)]));
+    let last = file.values.min(3) as usize - 1;
+    let end = |side: usize, ranks: &[u32; 3], sign: f64| {
+        let middle = |nth: usize| sign * f64::from(axis.middle(ranks[nth.min(last)]));
+        let (first, second, third) = (middle(0), middle(1), middle(2));
         End {
-            place: middle(0),
+            place: first,
             limit: limits[side],
-            gaps: [middle(0) - middle(1), middle(1) - middle(2)],
+            gaps: [first - second, second - third],
             reaches_limit: says_little || limits[side] - outer[side] <= SNAP_GAPS * mean_gap,
         }
-    }))
+    };
+    Some([end(0, &file.least, -1.0), end(1, &file.greatest, 1.0)])
 }

@@ -37,8 +37,17 @@ struct Document<T> {
 
 impl Statistics {
     pub fn from_json(text: &str) -> Result<Self, StatisticsError> {
-        let mut reader = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}'));
-        let document: Document<Vec<Table>> = serde_path_to_error::deserialize(&mut reader)?;
+        Statistics::read(serde_json::de::StrRead::new(text.trim_start_matches('\u{feff}')))
+    }
+
+    /// Never holds the file's text, which for thousands of tables is as large as the result.
+    pub fn from_reader(reader: impl std::io::BufRead) -> Result<Self, StatisticsError> {
+        Statistics::read(serde_json::de::IoRead::new(reader))
+    }
+
+    fn read<'de>(source: impl serde_json::de::Read<'de>) -> Result<Self, StatisticsError> {
+        let document: Document<Vec<Table>> =
+            serde_path_to_error::deserialize(&mut serde_json::Deserializer::new(source))?;
         if document.version != VERSION {
             return Err(StatisticsError::Version(document.version));
         }
@@ -116,6 +125,10 @@ fn convert_values(
         None => Err(format!("`{name}` has bounds or a sample but is not among the columns")),
     };
     for column in table.files.iter_mut().flat_map(|files| &mut files.columns) {
+        // These lists are most of a table's memory.
+        column.min.shrink_to_fit();
+        column.max.shrink_to_fit();
+        column.nulls.shrink_to_fit();
         let bounds = column.min.iter_mut().chain(&mut column.max).flatten().collect();
         convert_all(&column.name, type_of(&column.name)?, bounds)?;
     }
