@@ -61,7 +61,8 @@ pub fn excerpt(text: &str) -> String {
 
 impl<'a> Intake<'a> {
     pub fn new(name: &'a str, earlier: &'a Log) -> Self {
-        let (log, is_recognised, first_damage, date_order, undecided) = Default::default();
+        let log = Log { executions: earlier.executions.clone(), ..Log::default() };
+        let (is_recognised, first_damage, date_order, undecided) = Default::default();
         Intake { name, earlier, log, line: 1, is_recognised, first_damage, date_order, undecided }
     }
 
@@ -192,9 +193,7 @@ impl<'a> Intake<'a> {
             Purpose::Unknown if sql.starts_with("<REDACTED") => {
                 self.drop_run("no SQL text in the log", true, sql, facts)
             }
-            Purpose::Read | Purpose::Unknown => {
-                self.run(sql, text::shape(sql), [catalog, schema], facts)
-            }
+            Purpose::Read | Purpose::Unknown => self.run(sql, [catalog, schema], facts),
             Purpose::DefineView(name) => {
                 let schema = schema.filter(|_| name.parts().len() == 1);
                 let name =
@@ -211,17 +210,36 @@ impl<'a> Intake<'a> {
         purpose
     }
 
-    pub fn run(&mut self, text: &str, template: u64, namespace: [Option<&str>; 2], facts: Facts) {
+    fn run(&mut self, sql: &str, namespace: [Option<&str>; 2], facts: Facts) {
+        let hash = namespace.into_iter().flatten().fold(text::hash_text(0, sql), text::hash_text);
+        self.add(text::shape(sql), hash, facts, || {
+            let [catalog, schema] = namespace.map(|part| part.map(str::to_owned));
+            (sql.to_owned(), Some(Namespace { catalog, schema }))
+        });
+    }
+
+    pub fn plan(&mut self, plan: &str, template: u64, hash: u64, facts: Facts) {
+        self.add(template, hash, facts, || (plan.to_owned(), None));
+    }
+
+    /// `body` gives SQL with its namespace, or a plan with none.
+    fn add(
+        &mut self,
+        template: u64,
+        hash: u64,
+        facts: Facts,
+        body: impl FnOnce() -> (String, Option<Namespace>),
+    ) {
         self.is_recognised = true;
         let Facts { time, count: weight, duration_ms, logged } = facts;
-        let hash = namespace.into_iter().flatten().fold(text::hash_text(0, text), text::hash_text);
         let run = || {
-            let [catalog, schema] = namespace.map(|part| part.map(str::to_owned));
+            let (text, namespace) = body();
             Run {
                 hash,
                 weight,
-                text: text.to_owned(),
-                namespace: Namespace { catalog, schema },
+                text,
+                is_plan: namespace.is_none(),
+                namespace: namespace.unwrap_or_default(),
                 time,
             }
         };

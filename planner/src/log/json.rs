@@ -8,10 +8,10 @@ use serde::Deserialize;
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::Problem;
 use super::fields::{Field, Fields};
 use super::intake::Intake;
 use super::source::Stream;
+use super::{Problem, spark};
 
 /// A longer record is skipped. The largest Spark plans are a few tens of megabytes.
 const MAX_RECORD_BYTES: usize = 64 << 20;
@@ -131,10 +131,19 @@ fn take(bytes: &[u8], intake: &mut Intake) -> Result<(), Problem> {
 
 fn take_record(json: &str, intake: &mut Intake, depth: usize) -> Result<(), Problem> {
     let mut record = Record::default();
-    let read = match json.starts_with('"') && json.contains(' ') {
-        true => text_of(json).map(|sql| record.fields.set((Field::Sql, 0), sql)),
-        false => record.gather(json, depth),
+    // Most of an event log is tasks, which their first bytes rule out.
+    record.event =
+        json.strip_prefix("{\"Event\":\"").and_then(|rest| rest.split('"').next()).map(Cow::from);
+    let read = match () {
+        () if record.event.is_some() => Ok(()),
+        () if json.starts_with('"') && json.contains(' ') => {
+            text_of(json).map(|sql| record.fields.set((Field::Sql, 0), sql))
+        }
+        () => record.gather(json, depth),
     };
+    let event = record.event.take().filter(|_| record.fields.get(Field::Sql).is_none());
+    let read =
+        read.and_then(|()| event.as_ref().map_or(Ok(()), |kind| spark::event(kind, json, intake)));
     if let Err(error) = read {
         intake.line += error.line().saturating_sub(1) as u64;
         let message = error.to_string();
@@ -145,7 +154,9 @@ fn take_record(json: &str, intake: &mut Intake, depth: usize) -> Result<(), Prob
         ));
         return Ok(());
     }
-    if record.fields.get(Field::Sql).is_some() {
+    if event.is_some() {
+        return Ok(());
+    } else if record.fields.get(Field::Sql).is_some() {
         return intake.record(record.fields);
     } else if record.has_tables {
         return Err(Problem::Statistics);
@@ -170,6 +181,8 @@ struct Record<'a> {
     fields: Fields<'a>,
     groups: Vec<&'a str>,
     page: Option<Vec<&'a RawValue>>,
+    /// The class of a Spark event.
+    event: Option<Cow<'a, str>>,
     is_page: bool,
     has_tables: bool,
 }
@@ -213,6 +226,8 @@ impl<'a> Visitor<'a> for &mut Record<'a> {
             if let Some(field) = Field::named(&key) {
                 self.add(field, map.next_value::<&RawValue>()?.get())
                     .map_err(serde::de::Error::custom)?;
+            } else if key == "Event" {
+                self.event = text_of(map.next_value::<&RawValue>()?.get()).ok();
             } else {
                 map.next_value::<IgnoredAny>()?;
                 self.is_page |= key == "has_next_page";

@@ -11,6 +11,7 @@ mod resolve;
 mod sample;
 mod script;
 pub(crate) mod source;
+mod spark;
 pub(crate) mod spelling;
 
 use std::collections::BTreeMap;
@@ -31,6 +32,7 @@ pub struct Log {
     days: Days,
     /// The views that the log itself creates, by their names in lower case.
     views: BTreeMap<String, View>,
+    executions: spark::Executions,
     /// The runs with an id that were read, so that overlapping exports count each once.
     #[serde(skip)]
     seen: FxHashSet<u64>,
@@ -78,13 +80,17 @@ impl Log {
     /// its bytes or returns an error.
     pub fn read(&mut self, name: &str, input: impl BufRead) -> Result<(), LogError> {
         let read = Intake::new(name, self).read(Box::new(input));
-        self.merge(read.map_err(|problem| LogError { file: name.to_owned(), problem })?);
+        let read = read.map_err(|problem| LogError { file: name.to_owned(), problem })?;
+        // The reading went on from the executions that were open, and returns those still open.
+        self.executions.clear();
+        self.merge(read);
         Ok(())
     }
 
     pub fn merge(&mut self, other: Log) {
         self.days.merge(other.days);
         self.views.extend(other.views);
+        self.executions.extend(other.executions);
         self.seen.extend(other.seen);
     }
 
@@ -101,5 +107,6 @@ impl Log {
     /// All the runs read, those left out too.
     pub fn total(&self) -> u64 {
         self.days.total()
+            + self.executions.values().filter_map(spark::Execution::started).count() as u64
     }
 }

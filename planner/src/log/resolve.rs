@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::intake::excerpt;
+use super::intake::{UNFINISHED, excerpt};
 use super::sample::{Cell, Run, UNDATED};
+use super::spark::Execution;
 use super::{Defaults, Log};
 use crate::sql::{self, Catalog, Context, Namespace, SqlError, Understood};
 use crate::workload::{Coverage, Day, Query, Skipped, Template};
@@ -47,6 +48,9 @@ impl Log {
                 resolver.cell(*template, Some(*date).filter(|date| *date != UNDATED), cell);
             }
         }
+        for (_, about) in self.executions.values().filter_map(Execution::started) {
+            resolver.skip(UNFINISHED, 1, None, || about.to_owned());
+        }
         resolver.finish()
     }
 }
@@ -75,11 +79,11 @@ impl Resolver<'_> {
             catalog: run.namespace.catalog.clone().or_else(|| self.defaults.catalog.clone()),
             schema: run.namespace.schema.clone().or_else(|| self.defaults.schema.clone()),
         };
-        sql::understand(
-            &run.text,
-            &namespace,
-            Context { catalog: self.catalog, now: run.time.or(self.defaults.now) },
-        )
+        let context = Context { catalog: self.catalog, now: run.time.or(self.defaults.now) };
+        match run.is_plan {
+            true => sql::spark::understand(&run.text, context),
+            false => sql::understand(&run.text, &namespace, context),
+        }
     }
 
     fn cell(&mut self, id: u64, date: Option<i64>, cell: &Cell) {
@@ -120,7 +124,9 @@ impl Resolver<'_> {
         self.coverage.understood_bytes =
             self.coverage.understood_bytes.saturating_add(bytes_of(day.count) as u64);
         let template = self.templates.entry(id).or_insert_with(|| {
-            let sql = shown.text[..shown.text.floor_char_boundary(SHOWN_BYTES)].to_owned();
+            let mut sql =
+                if shown.is_plan { day.samples[0].to_string() } else { shown.text.clone() };
+            sql.truncate(sql.floor_char_boundary(SHOWN_BYTES));
             Template { id: format!("{id:016x}"), sql, days: Vec::new() }
         });
         template.days.push(day);

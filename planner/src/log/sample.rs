@@ -75,6 +75,8 @@ pub struct Run {
     pub hash: u64,
     pub weight: u64,
     pub text: String,
+    /// The text is a Spark plan.
+    pub is_plan: bool,
     pub namespace: Namespace,
     pub time: Option<i64>,
 }

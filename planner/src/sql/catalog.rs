@@ -141,15 +141,25 @@ impl<'a> Catalog<'a> {
         self.home.as_ref().map(|home| home == schema)
     }
 
+    pub fn located(&'a self, path: &str) -> Option<Relation<'a>> {
+        let is_there = |known: &&KnownTable| {
+            known.table.location.as_deref().map(bare_path) == Some(bare_path(path))
+        };
+        self.tables.iter().find(is_there).map(Relation::Table)
+    }
+
     /// The table stored at `path` or, as mounts differ, the one named as its folder is.
     pub fn at_path(&'a self, path: &str) -> Result<Relation<'a>, SqlError> {
-        let wanted = bare_path(path);
-        let is_there =
-            |known: &&KnownTable| known.table.location.as_deref().map(bare_path) == Some(wanted);
-        if let Some(known) = self.tables.iter().find(is_there) {
-            return Ok(Relation::Table(known));
+        let mut path = path.trim_end_matches('/');
+        while let Some((table, _)) =
+            path.rsplit_once('/').filter(|(_, partition)| partition.contains('='))
+        {
+            path = table;
         }
-        let mut folders = wanted.rsplit('/').map(str::to_lowercase);
+        if let Some(found) = self.located(path) {
+            return Ok(found);
+        }
+        let mut folders = bare_path(path).rsplit('/').map(str::to_lowercase);
         let (name, parent) =
             (folders.next().unwrap_or_default(), folders.next().unwrap_or_default());
         let none = Namespace::default();
@@ -161,7 +171,7 @@ impl<'a> Catalog<'a> {
         };
         Ok(match found {
             Relation::Table(known) => Relation::Table(known),
-            _ => Relation::Unknown(Name::new(["delta", path.trim_end_matches('/')])),
+            _ => Relation::Unknown(Name::new(["delta", path])),
         })
     }
 

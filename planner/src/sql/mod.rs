@@ -15,6 +15,7 @@ mod dialect;
 pub(crate) mod lexer;
 mod lower;
 mod parse;
+pub(crate) mod spark;
 #[cfg(test)]
 mod tests;
 pub(crate) mod text;

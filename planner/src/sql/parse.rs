@@ -3,7 +3,7 @@
 //! Dialects differ most in what does not matter here: table options, type names, time travel.
 //! Those are cut out of the tokens, so that the parser sees a plain query.
 
-use sqlparser::ast::Statement;
+use sqlparser::ast::{Expr, Statement};
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::Token as Parsed;
 
@@ -41,9 +41,25 @@ fn parse_statement(with: &[Token], body: &[Token]) -> Result<Statement, SqlError
         tokens.extend([Parsed::make_keyword("SELECT"), Parsed::Mul]);
     }
     translate(body, &mut tokens);
+    parse_whole(tokens, |parser| parser.parse_statement())
+}
+
+/// Parses `a > 1, b IS NULL`.
+pub fn expressions(list: &str) -> Result<Vec<Expr>, SqlError> {
+    let (tokens, mut translated): (Vec<_>, _) =
+        (Lexer::without_escapes(list).collect(), Vec::new());
+    check_size(&tokens)?;
+    translate(&tokens, &mut translated);
+    parse_whole(translated, |parser| parser.parse_comma_separated(Parser::parse_expr))
+}
+
+fn parse_whole<T>(
+    tokens: Vec<Parsed>,
+    parse: fn(&mut Parser) -> Result<T, ParserError>,
+) -> Result<T, SqlError> {
     let mut parser = Parser::new(&Lakehouse).with_recursion_limit(MAX_DEPTH).with_tokens(tokens);
-    let statement = parser.parse_statement();
-    let whole = statement.and_then(|parsed| parser.expect_token(&Parsed::EOF).map(|_| parsed));
+    let whole =
+        parse(&mut parser).and_then(|parsed| parser.expect_token(&Parsed::EOF).map(|_| parsed));
     whole.map_err(|error| match error {
         ParserError::RecursionLimitExceeded => SqlError::TooDeep,
         ParserError::ParserError(why) | ParserError::TokenizerError(why) => SqlError::Syntax(why),

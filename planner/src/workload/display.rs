@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use super::Query;
 use crate::calendar;
 use crate::name::joined;
 use crate::predicate::{Comparison, Literal, Operand, Predicate, Term, Wrapper};
@@ -14,6 +15,33 @@ fn bracketed(predicate: &Predicate) -> String {
     match predicate {
         Predicate::And(parts) | Predicate::Or(parts) if parts.len() > 1 => format!("({predicate})"),
         _ => predicate.to_string(),
+    }
+}
+
+/// Stands for the SQL where a log has only plans.
+impl Display for Query {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let scans = self.scans.iter().map(|scan| {
+            let columns = match scan.columns.as_deref() {
+                None => "*".to_owned(),
+                Some([]) => "count(*)".to_owned(),
+                Some(columns) => joined(columns),
+            };
+            let filter = if scan.predicate == Predicate::TRUE {
+                String::new()
+            } else {
+                format!(" WHERE {}", scan.predicate)
+            };
+            format!("SCAN {} ({columns}){filter}", scan.table)
+        });
+        let name = |side: &super::ScanColumn| {
+            format!("{}.{}", self.scans[side.scan].table.last(), side.column)
+        };
+        let joins = self
+            .joins
+            .iter()
+            .map(|join| format!("JOIN {} = {}", name(&join.left), name(&join.right)));
+        f.write_str(&list(scans.chain(joins), "\n"))
     }
 }
 

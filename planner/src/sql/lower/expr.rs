@@ -30,7 +30,7 @@ fn scalar(name: &'static str) -> Op {
     Op::Scalar(name.into())
 }
 
-impl Lowering<'_> {
+impl Lowering<'_, '_> {
     pub(super) fn expr(&mut self, expr: &Sql, scope: &Scope) -> Result<Expr> {
         self.nested(|this| match expr {
             Sql::Nested(inner) => this.expr(inner, scope),

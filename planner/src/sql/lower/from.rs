@@ -12,7 +12,7 @@ use crate::sql::tree::{Definition, Expr, JoinKind, Node, NodeId, Op};
 /// DuckDB reads a table by its path through these.
 const PATH_FUNCTIONS: [&str; 3] = ["delta_scan", "iceberg_scan", "read_parquet"];
 
-impl<'a> Lowering<'a> {
+impl<'a> Lowering<'_, 'a> {
     pub(super) fn from(&mut self, tables: &[TableWithJoins], scope: &mut Scope) -> Result<NodeId> {
         let mut joined = None;
         for table in tables {

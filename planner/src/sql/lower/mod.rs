@@ -8,8 +8,8 @@ mod write;
 
 use sqlparser::ast::{self, Ident, ObjectName, SetExpr, SetOperator, SetQuantifier, Statement};
 
-use self::scope::{Field, Rest, Scope};
-use super::tree::{Definition, Expr, JoinKind, Node, NodeId, Op, Tree};
+use self::scope::{Field, Rest, Scope, Source};
+use super::tree::{Definition, Expr, JoinKind, Node, NodeId, Op, ScanId, Tree};
 use super::{Context, MAX_DEPTH, Namespace, SqlError};
 use crate::predicate::Comparison;
 
@@ -20,23 +20,32 @@ pub fn lower<'a>(
     namespace: &Namespace,
     context: Context<'a>,
 ) -> Result<Tree<'a>> {
-    let mut lowering = Lowering {
-        tree: Tree::default(),
-        context,
-        depth: 0,
-        windows: Vec::new(),
-        has_aggregate: false,
-        correlations: 0,
-    };
+    let mut tree = Tree::default();
+    let mut lowering = Lowering::new(&mut tree, context);
     for statement in statements {
         let rows = lowering.statement(statement, Env::new(namespace))?;
         lowering.need_all(&rows.fields)?;
     }
-    Ok(lowering.tree)
+    Ok(tree)
 }
 
-struct Lowering<'a> {
-    tree: Tree<'a>,
+/// Lowers a list of conditions, separated by commas, on one scan of a tree.
+pub fn filters<'a>(
+    tree: &mut Tree<'a>,
+    context: Context<'a>,
+    scan: ScanId,
+    list: &str,
+) -> Result<Expr> {
+    let namespace = Namespace::default();
+    let mut scope = Scope::new(Env::new(&namespace));
+    scope
+        .sources
+        .push(Source { qualifier: Vec::new(), fields: vec![Field::rest(Rest::Scan(scan))] });
+    Ok(Expr::and(Lowering::new(tree, context).exprs(&super::parse::expressions(list)?, &scope)?))
+}
+
+struct Lowering<'t, 'a> {
+    tree: &'t mut Tree<'a>,
     context: Context<'a>,
     depth: usize,
     /// The `PARTITION BY` of each window function met so far in the current `SELECT`.
@@ -87,7 +96,18 @@ fn unsupported<T>(what: &str) -> Result<T> {
     Err(SqlError::Syntax(format!("{what} is not supported")))
 }
 
-impl Lowering<'_> {
+impl<'t, 'a> Lowering<'t, 'a> {
+    fn new(tree: &'t mut Tree<'a>, context: Context<'a>) -> Self {
+        Lowering {
+            tree,
+            context,
+            depth: 0,
+            windows: Vec::new(),
+            has_aggregate: false,
+            correlations: 0,
+        }
+    }
+
     /// Runs `step` one level deeper, within the limits.
     fn nested<T>(&mut self, step: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.tree.spend(1)?;

@@ -102,7 +102,7 @@ impl<'e> Scope<'e> {
     }
 }
 
-impl Lowering<'_> {
+impl Lowering<'_, '_> {
     /// Resolves `a`, `t.a`, `schema.t.a` or `t.a.field`, in this scope or one around it.
     pub(super) fn resolve(&mut self, parts: &[String], innermost: &Scope) -> Result<Option<Expr>> {
         let scopes = || std::iter::successors(Some(innermost), |scope| scope.env.outer);

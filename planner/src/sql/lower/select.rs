@@ -24,7 +24,7 @@ pub fn position(expr: &ast::Expr) -> Option<usize> {
     }
 }
 
-impl Lowering<'_> {
+impl Lowering<'_, '_> {
     pub(super) fn select(
         &mut self,
         select: &ast::Select,

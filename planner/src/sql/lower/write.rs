@@ -9,7 +9,7 @@ use super::{Env, Lowering, Result, Rows};
 use crate::sql::SqlError;
 use crate::sql::tree::{JoinKind, Node};
 
-impl Lowering<'_> {
+impl Lowering<'_, '_> {
     pub(super) fn statement(&mut self, statement: &Statement, env: Env) -> Result<Rows> {
         match statement {
             Statement::Query(query) => self.query(query, env),

@@ -17,7 +17,7 @@ pub use functions::{call, is_aggregate};
 
 use super::SqlError;
 use super::catalog::{KnownTable, Path, SEPARATOR};
-use crate::Name;
+use crate::{ColumnType, Name};
 
 /// The most nodes, columns and expression parts that one query may expand to.
 const MAX_WORK: usize = 2_000_000;
@@ -40,6 +40,8 @@ pub struct Tree<'a> {
     pub links: Vec<(ColumnId, ColumnId)>,
     pub merge_target: Option<ScanId>,
     pub untraced: Option<String>,
+    /// It comes from a plan, where filters are already carried and dates may be plain numbers.
+    pub is_plan: bool,
     work: usize,
 }
 
@@ -92,6 +94,8 @@ pub struct Scan<'a> {
     pub name: Name,
     pub known: Option<&'a KnownTable<'a>>,
     pub reads_all: bool,
+    /// The scan that reads the files: this one, or an earlier one whose rows it reuses.
+    pub read_by: ScanId,
     columns: BTreeMap<String, ColumnId>,
 }
 
@@ -137,8 +141,16 @@ impl<'a> Tree<'a> {
 
     pub fn add_scan(&mut self, name: Name, known: Option<&'a KnownTable<'a>>) -> ScanId {
         let node = self.add(Node::Scan);
-        self.scans.push(Scan { node, name, known, reads_all: false, columns: BTreeMap::new() });
-        self.scans.len() - 1
+        let read_by = self.scans.len();
+        self.scans.push(Scan {
+            node,
+            name,
+            known,
+            reads_all: false,
+            read_by,
+            columns: BTreeMap::new(),
+        });
+        read_by
     }
 
     pub fn add_column(&mut self, owner: NodeId, definition: Definition) -> ColumnId {
@@ -243,6 +255,10 @@ impl<'a> Tree<'a> {
     fn path(&self, column: ColumnId) -> Option<&'a Path<'a>> {
         let (scan, key) = self.base(column)?;
         self.scans[scan].path(key)
+    }
+
+    pub fn column_type(&self, column: ColumnId) -> Option<&'a ColumnType> {
+        self.path(column)?.column_type
     }
 
     /// A base column's name, spelled as the statistics do. A whole struct has none.

@@ -62,7 +62,7 @@ impl Tree<'_> {
             _ => None,
         };
         // A cast to the column's own type is dropped by every optimiser.
-        let own_type = self.path(column).and_then(|path| path.column_type);
+        let own_type = self.column_type(column);
         let wrapper = wrapper.filter(
             |w| !matches!(w, Wrapper::Cast(to) if Some(to) == own_type && *to != ColumnType::Int),
         );
@@ -74,9 +74,18 @@ impl Tree<'_> {
         let Expr::Constant(operand) = constant else { return None };
         let wanted = match value {
             Expr::Call(Op::Cast(to), _) => Some(to),
-            _ => value.column().and_then(|column| self.path(column)?.column_type),
+            _ => value.column().and_then(|column| self.column_type(column)),
         };
         let typed = match (operand, wanted) {
+            (Operand::Literal(count @ Literal::Number(_)), Some(wanted))
+                if self.is_plan && wanted.is_temporal() =>
+            {
+                constants::integer_of(count).map(if *wanted == ColumnType::Date {
+                    Literal::Date
+                } else {
+                    Literal::Timestamp
+                })
+            }
             (Operand::Literal(Literal::Text(_)), Some(ColumnType::Int | ColumnType::Long)) => {
                 constants::cast(constant.as_literal()?, &ColumnType::Double)
             }

@@ -54,8 +54,10 @@ impl<'t, 'a> PushDown<'t, 'a> {
         let mut push = PushDown { tree, arriving: lists.clone(), resting: lists };
         push.descend()?;
         let runs = push.running_nodes();
-        push.carry_across_joins()?;
-        push.descend()?;
+        if !push.tree.is_plan {
+            push.carry_across_joins()?;
+            push.descend()?;
+        }
         Ok(push
             .resting
             .into_iter()
@@ -338,7 +340,7 @@ impl<'t, 'a> PushDown<'t, 'a> {
 
     /// Across other types the engine casts a key, and the copy would sit behind the cast.
     fn have_one_type(&self, a: ColumnId, b: ColumnId) -> bool {
-        let type_of = |column| self.tree.path(column).and_then(|path| path.column_type);
+        let type_of = |column| self.tree.column_type(column);
         let is_exact = |t: &ColumnType| {
             matches!(t, ColumnType::Int | ColumnType::Long | ColumnType::Decimal { .. })
         };

@@ -23,7 +23,7 @@ impl Tree<'_> {
             .iter()
             .enumerate()
             .filter_map(|(id, scan)| Some((id, conditions[scan.node].as_ref()?)));
-        let running: Vec<_> = running.collect();
+        let running: Vec<_> = running.filter(|(id, _)| self.scans[*id].read_by == *id).collect();
         if running.is_empty() {
             return Err(SqlError::NoTable);
         }
@@ -87,12 +87,16 @@ impl Reading<'_> {
 
     /// A source that is a union has keys that no single scan yields, and sends no filter.
     fn runtime_filter(&self, key: ColumnId, source: ColumnId) -> Option<RuntimeFilter> {
-        Some(RuntimeFilter { column: self.tree.leaf_name(key)?, source: self.scan_column(source)? })
+        let (key, source) = (self.scan_column(key)?, self.scan_column(source)?);
+        (key.scan != source.scan).then_some(RuntimeFilter { column: key.column, source })
     }
 
     fn scan_column(&self, column: ColumnId) -> Option<ScanColumn> {
         let (scan, _) = self.tree.base(column)?;
-        Some(ScanColumn { scan: self.places[scan]?, column: self.tree.leaf_name(column)? })
+        Some(ScanColumn {
+            scan: self.places[self.tree.scans[scan].read_by]?,
+            column: self.tree.leaf_name(column)?,
+        })
     }
 
     fn columns(&self, id: ScanId) -> Option<Vec<Name>> {
