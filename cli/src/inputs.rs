@@ -76,7 +76,10 @@ fn read_folder(log: &mut Log, folder: &Path) -> Result<()> {
             Err(error)
                 if matches!(
                     error.problem,
-                    Problem::Empty | Problem::Unrecognised | Problem::Statistics
+                    Problem::Empty
+                        | Problem::Unrecognised
+                        | Problem::Statistics
+                        | Problem::Record { .. }
                 ) =>
             {
                 eprintln!("skipped {}", printable(&error.to_string()));

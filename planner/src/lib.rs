@@ -3,6 +3,7 @@
 pub mod analysis;
 pub mod calendar;
 mod candidates;
+pub mod collect;
 pub mod ddl;
 pub mod drift;
 pub mod engine;

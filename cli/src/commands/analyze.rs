@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use lakeplan_planner::analysis::{self, Analysis, Comparison, Confirmation, Finding};
+use lakeplan_planner::collect::{self, Platform};
 use lakeplan_planner::settings::Metric;
 use lakeplan_planner::units::format_bytes;
 use lakeplan_planner::workload::Skipped;
@@ -9,7 +10,7 @@ use lakeplan_planner::{Engine, Settings};
 use serde::Serialize;
 
 use crate::inputs::{LogArgs, load_all_statistics};
-use crate::output::{Output, table};
+use crate::output::{Output, print_exactly, printable, table};
 use crate::plan_file::read_plan;
 
 /// People see this many rows of each list; `--json` has them all.
@@ -26,6 +27,9 @@ pub struct Args {
     /// A plan that was carried out before this log: check its gain against the logged bytes
     #[arg(long)]
     plan: Option<String>,
+    /// Print a read-only script that collects the missing statistics: spark, databricks, trino-delta or trino-iceberg
+    #[arg(long, value_name = "PLATFORM")]
+    script: Option<Platform>,
     /// The engine that findings and predictions are for
     #[arg(long, default_value_t)]
     engine: Engine,
@@ -49,6 +53,15 @@ pub fn run(args: Args, output: Output) -> Result<()> {
         _ => load_all_statistics(&args.stats)?,
     };
     let workload = args.log.workload(&statistics)?;
+    if let Some(platform) = args.script {
+        let script = collect::script(&workload, &statistics, platform);
+        eprintln!("{}", printable(&format!("{}\n{}", script.scans, script.instructions)));
+        return if output.json {
+            output.print(&script, String::new)
+        } else {
+            print_exactly(&script.text)
+        };
+    }
     let confirmation = plan.as_ref().map(|plan| analysis::confirm(plan, &workload)).transpose()?;
     let settings = Settings { engine: args.engine, metric: args.metric, ..Settings::default() };
     let report =

@@ -141,8 +141,8 @@ fn needs(tables: &[TableUse]) -> Option<String> {
     }
     (!lacking.is_empty()).then(|| {
         format!(
-            "A plan needs {what} of {names}. Get them from `lakeplan stats`, from the statistics \
-             script, or from CREATE TABLE text with DESCRIBE DETAIL output."
+            "A plan needs {what} of {names}. Get them from `lakeplan stats`, from a read-only \
+             script (`lakeplan analyze --script`), or from CREATE TABLE text with DESCRIBE DETAIL output."
         )
     })
 }

@@ -9,7 +9,7 @@ mod change;
 mod dbt;
 mod delta;
 mod iceberg;
-mod quote;
+pub(crate) mod quote;
 mod replace;
 mod script;
 mod statement;

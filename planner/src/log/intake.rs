@@ -88,13 +88,9 @@ impl<'a> Intake<'a> {
         }
     }
 
-    fn problem(&self, what: String) -> Problem {
-        Problem::Record { place: format!("line {}", self.line), what }
-    }
-
     /// Counts a record that cannot be read. The file is refused only if it has no other kind.
     pub fn damaged(&mut self, what: String) {
-        let problem = self.problem(what);
+        let problem = Problem::Record { line: self.line, what };
         let example = format!("{}: {problem}", self.name);
         self.log
             .days
@@ -141,11 +137,10 @@ impl<'a> Intake<'a> {
             }
             self.line = current;
         } else if must {
-            let written = first.get(Field::Time).unwrap_or_default();
-            let what = format!(
-                "the date `{written}` is ambiguous: its day or its month may come first; write dates like 2026-11-02"
-            );
-            return Err(Problem::Record { place: format!("line {line}"), what });
+            return Err(Problem::AmbiguousDate {
+                line: *line,
+                written: excerpt(first.get(Field::Time).unwrap_or_default()),
+            });
         }
         Ok(())
     }

@@ -13,6 +13,8 @@ mod script;
 pub(crate) mod source;
 mod spark;
 pub(crate) mod spelling;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::io::{self, BufRead};
@@ -69,8 +71,13 @@ pub enum Problem {
     Unrecognised,
     #[error("it holds table statistics, not queries; give it as the statistics")]
     Statistics,
-    #[error("{place}: {what}")]
-    Record { place: String, what: String },
+    #[error(
+        "line {line}: the date `{written}` is ambiguous: its day or its month may come first; write dates like 2026-11-02"
+    )]
+    AmbiguousDate { line: u64, written: String },
+    /// The first damaged record of a file that has no sound one.
+    #[error("line {line}: {what}")]
+    Record { line: u64, what: String },
 }
 
 impl Log {

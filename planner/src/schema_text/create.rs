@@ -136,17 +136,24 @@ fn is_constraint(item: &[Token]) -> bool {
 }
 
 /// Adds the leaves of a column whose type is written as in SQL.
-pub fn add_typed(name: &str, sql_type: &str, columns: &mut Vec<Column>) {
-    add_leaves(vec![name.to_owned()], &Lexer::new(sql_type).collect::<Vec<_>>(), columns);
+pub fn add_typed(path: &[String], sql_type: &str, columns: &mut Vec<Column>) {
+    add_leaves(path.to_vec(), &Lexer::new(sql_type).collect::<Vec<_>>(), columns);
 }
 
 fn add_column(parent: &[String], definition: &[Token], columns: &mut Vec<Column>) {
-    let [name, rest @ ..] = definition else { return };
-    add_leaves(
-        [parent, &[name.value().into_owned()]].concat(),
-        &rest[usize::from(rest.first().is_some_and(|t| t.is(":")))..],
-        columns,
-    );
+    // Spark prints a struct's field as `unit price:int`, with no quotes.
+    let colon = definition
+        .iter()
+        .take_while(|token| !token.is_any(&["<", "as"]))
+        .position(|token| token.is(":"));
+    let (name, rest) = match (colon, definition) {
+        (Some(colon @ 2..), _) => (written(&definition[..colon]), &definition[colon + 1..]),
+        (_, [name, rest @ ..]) => {
+            (name.value().into_owned(), &rest[usize::from(colon == Some(1))..])
+        }
+        _ => return,
+    };
+    add_leaves([parent, &[name]].concat(), rest, columns);
 }
 
 fn add_leaves(path: Vec<String>, tokens: &[Token], columns: &mut Vec<Column>) {
@@ -168,21 +175,21 @@ fn add_leaves(path: Vec<String>, tokens: &[Token], columns: &mut Vec<Column>) {
     {
         return items(fields).into_iter().for_each(|field| add_column(&path, field, columns));
     }
-    let spaced = type_tokens
-        .windows(2)
-        .map(|pair| if pair[0].end() < pair[1].start { " " } else { "" })
-        .chain([""]);
-    // A nested field's `:type` is lexed as one token where a space comes before it.
-    let written: String =
-        type_tokens.iter().zip(spaced).flat_map(|(token, space)| [token.text, space]).collect();
+    // A field's `:type` is lexed as one token where a space comes before it.
     columns.push(Column {
         not_null: options.windows(2).any(|pair| pair[0].is("not") && pair[1].is("null")),
         comment: options
             .windows(2)
             .find(|pair| pair[0].is("comment"))
             .map(|pair| pair[1].value().into_owned()),
-        ..Column::new(Name::new(path), written.trim_start_matches(':'))
+        ..Column::new(Name::new(path), written(type_tokens).trim_start_matches(':'))
     });
+}
+
+/// The tokens' text, with a space wherever they stood apart.
+fn written(tokens: &[Token]) -> String {
+    let gaps = tokens.windows(2).map(|pair| if pair[0].end() < pair[1].start { " " } else { "" });
+    tokens.iter().zip(gaps.chain([""])).flat_map(|(token, gap)| [token.text, gap]).collect()
 }
 
 fn clause(tokens: &[Token], table: &mut Table, keys: &mut Layout) {

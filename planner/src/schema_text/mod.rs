@@ -12,7 +12,7 @@ use crate::log::source;
 use crate::sql::lexer::Lexer;
 use crate::sql::text::{Purpose, after_created, purpose, statements};
 use crate::stats::Table;
-use crate::{LayoutKind, Name, Statistics};
+use crate::{LayoutKind, Name, Statistics, collect};
 
 /// Unpacked, no statistics file is larger.
 const MAX_BYTES: u64 = 1 << 30;
@@ -51,7 +51,10 @@ pub fn is_statistics(head: &[u8]) -> bool {
             && telling
                 .all(|sql| is_definition(sql) || !Lexer::new(sql).any(|token| token.is("select")))
     };
-    is_document(&text) || text.lines().take(40).any(detail::is_start) || only_defines()
+    is_document(&text)
+        || collect::is_result(&text)
+        || text.lines().take(40).any(detail::is_start)
+        || only_defines()
 }
 
 fn decode(bytes: &[u8]) -> Result<String, String> {
@@ -72,6 +75,9 @@ fn is_document(text: &str) -> bool {
 }
 
 fn read_text(text: &str) -> Result<Statistics, String> {
+    if collect::is_result(text) {
+        return collect::read(text);
+    }
     let is_json = text.trim_start().starts_with(['{', '[']);
     if is_document(text) || (is_json && !text.lines().any(detail::is_start)) {
         return Statistics::from_json(text).map_err(|error| error.to_string());

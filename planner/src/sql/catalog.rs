@@ -101,6 +101,13 @@ impl<'a> Catalog<'a> {
         written: &[String],
         namespace: &Namespace,
     ) -> Result<Relation<'a>, SqlError> {
+        // A template hole in place of a catalog or a schema says nothing about it.
+        let hole = written
+            .iter()
+            .rev()
+            .skip(1)
+            .position(|part| part.starts_with("${") || part.starts_with("{{"));
+        let written = hole.map_or(written, |after| &written[written.len() - 1 - after..]);
         let full = qualify(written, namespace);
         let entries = written.last().and_then(|last| self.by_last_part.get(last));
         let fits = entries

@@ -13,6 +13,7 @@ mod catalog;
 mod constants;
 mod dialect;
 pub(crate) mod lexer;
+mod limits;
 mod lower;
 mod parse;
 pub(crate) mod spark;
@@ -60,7 +61,7 @@ pub(crate) struct Understood {
 pub(crate) enum SqlError {
     #[error("syntax not understood")]
     Syntax(String),
-    #[error("nested more than {MAX_DEPTH} deep")]
+    #[error("nested more than {MAX_DEPTH} deep, or more than 64 subqueries deep")]
     TooDeep,
     #[error("statement longer than 4 MB")]
     TooLong,

@@ -10,10 +10,7 @@ use sqlparser::tokenizer::Token as Parsed;
 use super::constants::{HOLE, Unit};
 use super::dialect::Lakehouse;
 use super::lexer::{Kind, Lexer, Token, after_group, top_level};
-use super::{MAX_DEPTH, MAX_STATEMENT_BYTES, SqlError};
-
-/// The parser builds `a OR b OR ...` as a list linked through boxes, and drops it recursively.
-const MAX_CHAIN: usize = 5_000;
+use super::{MAX_DEPTH, MAX_STATEMENT_BYTES, SqlError, limits};
 
 pub fn parse(sql: &str) -> Result<Vec<Statement>, SqlError> {
     if sql.len() > MAX_STATEMENT_BYTES {
@@ -27,7 +24,7 @@ pub fn parse(sql: &str) -> Result<Vec<Statement>, SqlError> {
 
 fn parse_tokens(lexer: Lexer) -> Result<Vec<Statement>, SqlError> {
     let tokens: Vec<_> = lexer.collect();
-    check_size(&tokens)?;
+    limits::check(&tokens)?;
     let reading = tokens.split(|token| token.is(";")).filter_map(reading_part);
     reading.map(|(with, body)| parse_statement(with, body)).collect()
 }
@@ -48,7 +45,7 @@ fn parse_statement(with: &[Token], body: &[Token]) -> Result<Statement, SqlError
 pub fn expressions(list: &str) -> Result<Vec<Expr>, SqlError> {
     let (tokens, mut translated): (Vec<_>, _) =
         (Lexer::without_escapes(list).collect(), Vec::new());
-    check_size(&tokens)?;
+    limits::check(&tokens)?;
     translate(&tokens, &mut translated);
     parse_whole(translated, |parser| parser.parse_comma_separated(Parser::parse_expr))
 }
@@ -65,47 +62,6 @@ fn parse_whole<T>(
         ParserError::ParserError(why) | ParserError::TokenizerError(why) => SqlError::Syntax(why),
     })
 }
-
-/// Refuses what would overflow the stack, before any recursion starts.
-fn check_size(tokens: &[Token]) -> Result<(), SqlError> {
-    // The operators since the last comma, and the set operations, at each open bracket.
-    let mut outer = Vec::new();
-    let (mut operators, mut unions, mut around) = (0, 0, 0);
-    for token in tokens {
-        match (token.kind, token.text) {
-            (Kind::Unclosed, _) => {
-                return Err(SqlError::Syntax("a quote or comment never ends".into()));
-            }
-            (Kind::Symbol, "(" | "[") => {
-                outer.push((operators, unions, around));
-                (operators, unions, around) = (0, 0, around + operators + unions);
-            }
-            (Kind::Symbol, ")" | "]") => {
-                (operators, unions, around) = outer.pop().unwrap_or_default()
-            }
-            (Kind::Symbol, ",") => operators = 0,
-            (Kind::Symbol, ".") => {}
-            (Kind::Symbol, _) => operators += 1,
-            (Kind::Word, _) if token.is_any(&["when", "select"]) => operators = 0,
-            (Kind::Word, _) if token.is_any(&["union", "except", "intersect", "minus"]) => {
-                unions += 2
-            }
-            (Kind::Word, _) if token.is_any(&INFIX_WORDS) => operators += 1,
-            _ => {}
-        }
-        if outer.len() > MAX_DEPTH {
-            return Err(SqlError::TooDeep);
-        }
-        // Each link of a chain is a connective and a comparison.
-        if around + operators + unions > 2 * MAX_CHAIN {
-            return Err(SqlError::TooManyTerms);
-        }
-    }
-    Ok(())
-}
-
-const INFIX_WORDS: [&str; 12] =
-    ["and", "or", "xor", "is", "in", "like", "ilike", "rlike", "regexp", "at", "pivot", "unpivot"];
 
 fn starts_query(tokens: &[Token]) -> bool {
     match &tokens[tokens.iter().take_while(|token| token.is("(")).count()..] {

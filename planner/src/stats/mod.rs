@@ -1,5 +1,6 @@
 //! What is known about each table: a summary, its files' bounds, and a sample of its rows.
 
+pub mod history;
 mod json;
 mod packing;
 mod sample;

@@ -203,6 +203,7 @@ impl<'a> Lowering<'_, 'a> {
                 Ok((rows, alias))
             }
             TableFactor::UNNEST { alias, array_exprs, .. } => {
+                self.tree.has_inline_table = true;
                 array_exprs.iter().try_for_each(|array| self.need(array, scope))?;
                 Ok((self.unknown_rows(), alias))
             }

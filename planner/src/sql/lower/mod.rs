@@ -155,7 +155,10 @@ impl<'t, 'a> Lowering<'t, 'a> {
                 let (left, right) = (this.set_expr(left, env)?, this.set_expr(right, env)?);
                 this.compare_rows(kind, left, &right)
             }),
-            SetExpr::Values(_) => Ok(self.unknown_rows()),
+            SetExpr::Values(_) => {
+                self.tree.has_inline_table = true;
+                Ok(self.unknown_rows())
+            }
             SetExpr::Insert(write)
             | SetExpr::Update(write)
             | SetExpr::Delete(write)
@@ -188,6 +191,7 @@ impl<'t, 'a> Lowering<'t, 'a> {
             branches.iter().rev().map(|branch| self.nested(|this| this.set_expr(branch, env)));
         let inputs = inputs.collect::<Result<Vec<_>>>()?;
         let node = self.tree.add(Node::Union(inputs.iter().map(|rows| rows.node).collect()));
+        self.tree.has_inline_table |= self.tree.scans.is_empty();
         let by_name = matches!(
             quantifier,
             SetQuantifier::ByName | SetQuantifier::AllByName | SetQuantifier::DistinctByName

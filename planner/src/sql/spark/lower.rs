@@ -224,10 +224,9 @@ impl<'p, 'a> Lowering<'p, 'a> {
         let mut leaves = Vec::new();
         let schema = node
             .entry("ReadSchema")
-            .filter(|schema| schema.ends_with('>') && !schema.contains([' ', '.']));
-        schema.into_iter().for_each(|schema| add_typed("", schema, &mut leaves));
-        let paths =
-            leaves.iter().map(|leaf| &leaf.name.parts()[1..]).filter(|path| !path.is_empty());
+            .filter(|schema| schema.ends_with('>') && !schema.contains("..."));
+        schema.into_iter().for_each(|schema| add_typed(&[], schema, &mut leaves));
+        let paths = leaves.iter().map(|leaf| leaf.name.parts()).filter(|path| !path.is_empty());
         let mut keys: Vec<_> =
             paths.clone().map(|path| path.join(&SEPARATOR.to_string())).collect();
         let names = outputs.iter().filter_map(|item| Some(attribute(item)?.0));

@@ -42,6 +42,8 @@ pub struct Tree<'a> {
     pub untraced: Option<String>,
     /// It comes from a plan, where filters are already carried and dates may be plain numbers.
     pub is_plan: bool,
+    /// It makes a table of its own out of constants.
+    pub has_inline_table: bool,
     work: usize,
 }
 

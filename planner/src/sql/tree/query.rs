@@ -24,7 +24,7 @@ impl Tree<'_> {
             .enumerate()
             .filter_map(|(id, scan)| Some((id, conditions[scan.node].as_ref()?)));
         let running: Vec<_> = running.filter(|(id, _)| self.scans[*id].read_by == *id).collect();
-        if running.is_empty() {
+        if running.is_empty() && !self.has_inline_table {
             return Err(SqlError::NoTable);
         }
         let mut places = vec![None; self.scans.len()];

@@ -1,0 +1,89 @@
+//! What a Delta table's commits say about how it is written.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::Writes;
+use crate::Name;
+
+const HOUR_MS: i64 = 3_600_000;
+const DAY_MS: i64 = 24 * HOUR_MS;
+/// Rates are averaged over this long, which is also how long Delta keeps its log by default.
+const WINDOW_MS: i64 = 30 * DAY_MS;
+/// How many of the latest commits are read.
+pub const MAX_COMMITS: usize = 300;
+
+pub struct Commit<'a> {
+    pub version: u64,
+    /// Its `commitInfo`, or its row of `DESCRIBE HISTORY`.
+    pub info: &'a Value,
+    pub added_bytes: u64,
+}
+
+impl Commit<'_> {
+    fn time(&self) -> Option<i64> {
+        self.info["inCommitTimestamp"].as_i64().or(self.info["timestamp"].as_i64())
+    }
+
+    fn operation(&self) -> &str {
+        self.info["operation"].as_str().unwrap_or_default()
+    }
+
+    fn parameter(&self, name: &str) -> &str {
+        self.info["operationParameters"][name].as_str().unwrap_or_default()
+    }
+}
+
+/// The keys of an engine's latest `ZORDER BY` since the table was last overwritten.
+pub fn z_order_keys(commits: &[Commit]) -> Option<Vec<Name>> {
+    commits.iter().take_while(|commit| !is_overwrite(commit)).find_map(|commit| {
+        let keys: Vec<Name> = serde_json::from_str(commit.parameter("zOrderBy")).ok()?;
+        (!keys.is_empty() && commit.info.get("lakeplan").is_none()).then_some(keys)
+    })
+}
+
+/// Without a predicate: the whole table or, in dynamic mode, the partitions written.
+fn is_overwrite(commit: &Commit) -> bool {
+    let is_unconditional = matches!(commit.parameter("predicate"), "" | "[]");
+    let replaces = commit.operation().contains("REPLACE TABLE") && commit.version > 0;
+    replaces || (commit.parameter("mode").eq_ignore_ascii_case("overwrite") && is_unconditional)
+}
+
+/// `commits` are newest first. `oldest_file` is given for a partitioned table.
+pub fn writes(commits: &[Commit], oldest_file: Option<i64>, now: i64) -> Writes {
+    let first = commits.last();
+    let created = first.filter(|commit| commit.version == 0).and_then(Commit::time);
+    // A table's first hour is its load, which does not recur.
+    let start = created.map(|time| time + HOUR_MS).or(first.and_then(Commit::time)).unwrap_or(now);
+    let start = start.max(now - WINDOW_MS);
+    let shortest = if commits.len() < MAX_COMMITS { DAY_MS } else { HOUR_MS };
+    let days = (now - start).max(shortest) as f64 / DAY_MS as f64;
+
+    let mut writes = Writes::default();
+    for (index, commit) in commits.iter().enumerate() {
+        // A whole overwrite would have left no file from before the commit that precedes it.
+        let before = commits.get(index + 1).and_then(Commit::time);
+        let spared_files = oldest_file.zip(before).is_some_and(|(file, before)| file <= before);
+        let is_dynamic = commit.parameter("isDynamicPartitionOverwrite") == "true"
+            || commit.parameter("partitionOverwriteMode").eq_ignore_ascii_case("dynamic")
+            || (is_overwrite(commit) && spared_files);
+        writes.dynamic_overwrite |= is_dynamic;
+        let per_day = (commit.added_bytes as f64 / days) as u64;
+        match commit.operation() {
+            _ if commit.time().is_none_or(|time| time <= start) => {}
+            "MERGE" | "UPDATE" | "DELETE" => writes.merged_bytes_per_day += per_day,
+            "RESTORE" | "OPTIMIZE" => {}
+            _ if is_overwrite(commit) && !is_dynamic => writes.rebuilds_per_day += 1.0 / days,
+            _ => writes.appended_bytes_per_day += per_day,
+        }
+    }
+    let writers: BTreeSet<_> = commits.iter().filter_map(locked_out_writer).collect();
+    Writes { other_writers: writers.into_iter().map(str::to_owned).collect(), ..writes }
+}
+
+fn locked_out_writer(commit: &Commit) -> Option<&'static str> {
+    let signs = ["engineInfo", "clientVersion", "clusterId"].map(|key| commit.info[key].as_str());
+    let signs = signs.into_iter().flatten().collect::<String>().to_lowercase();
+    ["delta-rs", "trino"].into_iter().find(|writer| signs.contains(writer))
+}

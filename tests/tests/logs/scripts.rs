@@ -1,0 +1,1 @@
+//! The statistics scripts, run on real Spark.
