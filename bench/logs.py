@@ -1,6 +1,6 @@
 """Times `lakeplan analyze` beside sqlglot (parse and scope) on generated query logs.
 
-Usage: python bench/logs.py LAKEPLAN [FOLDER]     with `sqlglot[c]` installed
+Usage: python bench/logs.py LAKEPLAN [FOLDER]     after pip install -r bench/requirements.txt
 """
 
 import itertools

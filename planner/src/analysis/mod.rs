@@ -36,7 +36,7 @@ pub struct Analysis {
 pub struct TableUse {
     pub name: Name,
     pub queries: u64,
-    /// `None` for a table that the statistics lack.
+    /// `None` for a table whose columns the statistics lack.
     pub level: Option<Level>,
     /// Predicted for today's files, where the table's size is known.
     pub scan_bytes: Option<u64>,
@@ -64,7 +64,7 @@ pub fn analyze(workload: &Workload, statistics: &Statistics, settings: &Settings
         measured.iter().map(|table| (&table.name, table.scan_bytes)).collect();
     let tables = ranked(workload, |query| query.scans.iter().map(|scan| &scan.table).collect());
     let tables = tables.into_iter().map(|(name, queries)| {
-        let known = statistics.table(name);
+        let known = statistics.table(name).filter(|table| !table.columns.is_empty());
         let scan_bytes =
             scan_bytes.get(name).copied().filter(|_| known.is_some_and(|table| table.bytes > 0));
         TableUse {

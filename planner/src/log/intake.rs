@@ -72,7 +72,7 @@ impl<'a> Intake<'a> {
             || self.name.to_lowercase().ends_with(".sql");
         if head.trim().is_empty() && head.len() < 4096 {
             return Err(Problem::Empty);
-        } else if json::starts(&head) {
+        } else if json::starts(json::after_notes(&head)) {
             json::read(&head, text, &mut self)?;
         } else if let Some(table) = csv::Shape::find(&head, is_sql && !csv::is_named(self.name)) {
             table.read(text, &mut self)?;

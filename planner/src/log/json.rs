@@ -26,8 +26,22 @@ pub fn starts(text: &str) -> bool {
     )
 }
 
-pub fn read(head: &str, input: Stream, intake: &mut Intake) -> Result<(), Problem> {
-    let mut lines = head.lines().map(str::trim).filter(|line| !line.is_empty());
+/// A comment or a Markdown fence, which a file that was pasted together may have.
+fn is_note(line: &str) -> bool {
+    ["//", "#", "```"].iter().any(|mark| line.starts_with(mark))
+}
+
+pub fn after_notes(text: &str) -> &str {
+    let notes = text.split_inclusive('\n').take_while(|line| is_note(line));
+    &text[notes.map(str::len).sum()..]
+}
+
+pub fn read(head: &str, mut input: Stream, intake: &mut Intake) -> Result<(), Problem> {
+    for _ in head.lines().take_while(|line| is_note(line)) {
+        input.skip_until(b'\n')?;
+        intake.line += 1;
+    }
+    let mut lines = after_notes(head).lines().map(str::trim).filter(|line| !line.is_empty());
     let (first, second) = (lines.next().unwrap_or_default(), lines.next());
     match first.starts_with('{')
         && second.is_some_and(|line| line.starts_with('{'))
@@ -88,7 +102,7 @@ impl Scanner {
 }
 
 fn read_values(mut input: Stream, intake: &mut Intake) -> Result<(), Problem> {
-    let (mut scanner, mut record, mut line) = (Scanner::default(), Vec::new(), 1);
+    let (mut scanner, mut record, mut line) = (Scanner::default(), Vec::new(), intake.line);
     loop {
         let bytes = input.fill_buf()?;
         if bytes.is_empty() {
@@ -124,7 +138,7 @@ fn take(bytes: &[u8], intake: &mut Intake) -> Result<(), Problem> {
     let text =
         std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::from);
     match text.trim().trim_start_matches('\u{feff}').trim_end_matches(',') {
-        "" => Ok(()),
+        record if record.is_empty() || is_note(record) => Ok(()),
         record => take_record(record, intake, 0),
     }
 }

@@ -64,6 +64,9 @@ fn decode(bytes: &[u8]) -> Result<String, String> {
     if text.len() as u64 == MAX_BYTES {
         return Err("it is larger than 1 GB, so it is not a statistics file".into());
     }
+    if !text.contains(&b'\n') {
+        text.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+    }
     Ok(String::from_utf8(text)
         .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use memchr::{memchr, memchr2, memmem};
+use memchr::{memchr2, memmem};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -215,9 +215,10 @@ impl<'a> Lexer<'a> {
         loop {
             let blank_end = match self.byte(self.at) {
                 1..=b' ' => Some(self.at + 1),
-                b'-' if self.byte(self.at + 1) == b'-' => {
-                    Some(memchr(b'\n', self.rest(self.at)).map_or(self.sql.len(), |n| self.at + n))
-                }
+                b'-' if self.byte(self.at + 1) == b'-' => Some(
+                    memchr2(b'\n', b'\r', self.rest(self.at))
+                        .map_or(self.sql.len(), |n| self.at + n),
+                ),
                 b'/' if self.byte(self.at + 1) == b'*' => self.comment_end(self.at),
                 0xc2 | 0xe2 | 0xef => self.odd_space(self.at).map(|length| self.at + length),
                 _ => None,
