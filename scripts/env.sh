@@ -47,8 +47,6 @@ need_protoc() {
 need_web_tools() {
   has trunk || conda_install trunk ||
     cargo install trunk --locked --version 0.21.14 --root "$LAKEPLAN_CACHE/tools"
-  has wasm-opt || conda_install binaryen ||
-    cargo install wasm-opt --locked --root "$LAKEPLAN_CACHE/tools"
   # The tool must be the very version of the library.
   local version
   version="$(sed -n '/^name = "wasm-bindgen"$/{n;s/version = "\(.*\)"/\1/p;}' "$LAKEPLAN_ROOT/Cargo.lock")"

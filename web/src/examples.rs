@@ -50,6 +50,12 @@ impl Example {
         }
     }
 
+    /// The example's plan as a link, to show while the planner is still on its way to the browser.
+    /// To renew it, share the example and copy what follows the `#`.
+    pub fn preview(self) -> Option<&'static str> {
+        (self == Example::Paper).then_some(include_str!("preview.txt"))
+    }
+
     pub fn choices(self) -> Choices {
         let mut choices = Choices::default();
         if self == Example::Star {

@@ -4,6 +4,7 @@
 //! answers inside them are JSON, which is the planner's own format.
 
 use lakeplan_planner::analysis::Analysis;
+use lakeplan_planner::collect::Platform;
 use lakeplan_planner::drift::Drift;
 use lakeplan_planner::graph::{JoinEdge, TableColumn};
 use lakeplan_planner::settings::Method;
@@ -46,6 +47,8 @@ pub enum Request {
     Plan(Choices),
     /// An explanation for each layout; `None` is today's.
     Explain { choices: Choices, table: Name, layouts: Vec<Option<Layout>> },
+    /// The script that collects the statistics which are missing.
+    Script(Choices, Platform),
     /// A confirmation of `plan.json` by the parts, which are a later log and are not kept.
     Confirm { plan: String, schema: String },
     /// Another request, about a made-up workload in place of the parts.

@@ -1,12 +1,10 @@
 import assert from "node:assert/strict";
-import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
 import axe from "axe-core";
 import { shop } from "./support/fixtures.js";
-import { click, open, settled, text, visit } from "./support/page.js";
-import { DIST, serve } from "./support/site.js";
+import { click, exportedPlan, open, settled, text, visit } from "./support/page.js";
+import { serve } from "./support/site.js";
 
 const SCREENS = {
   "light and wide": { colorScheme: "light" },
@@ -100,8 +98,15 @@ test("it plans offline after the first visit", async (t) => {
   assert.match(await text(page, "#answer h2"), /of 3 tables/);
 });
 
-test("the whole site is at most 1.5 MB gzipped", () => {
-  const sizes = readdirSync(DIST).map((name) => gzipSync(readFileSync(join(DIST, name))).length);
-  const total = sizes.reduce((sum, size) => sum + size);
+test("the first view needs at most 1.5 MB gzipped, and previews the real plan", async (t) => {
+  const server = await serve({ withheld: /worker/ });
+  t.after(server.stop);
+  const page = await visit(t, { address: server.url, serviceWorkers: "block" });
+  await page.locator("#ddl", { hasText: "CLUSTER BY" }).waitFor();
+  const total = server.served.reduce((sum, body) => sum + gzipSync(body).length, 0);
   assert.ok(total <= 1_500_000, `${total} bytes`);
+
+  const [preview, real] = [await exportedPlan(page), await exportedPlan(await visit(t))];
+  const gap = Math.abs(preview.scan_bytes_after - real.scan_bytes_after) / real.scan_bytes_before;
+  assert.ok(gap < 0.05, "renew web/src/preview.txt");
 });

@@ -84,7 +84,9 @@ test("a table's view shows runners-up, winners, losers and the files that a quer
   assert.ok(await page.locator("#why .gain").count());
   const filesRead = async () => {
     const captions = await page.locator("#why figcaption span").allInnerTexts();
-    return captions.map((caption) => caption.match(/\d+/g)).map(([read, all]) => read / all);
+    return captions
+      .map((caption) => caption.replaceAll(",", "").match(/\d+/g))
+      .map(([read, all]) => read / all);
   };
   const [before, after] = await filesRead();
   assert.ok(before === 1 && after < 0.5, `${before} ${after}`);

@@ -1,27 +1,27 @@
 //! Data as a fragment: `kind=version.text`, the text being deflated postcard with a checksum,
 //! in URL-safe base64.
 
-use std::io::{Read, Write};
+use std::io::Read;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use flate2::Crc;
 use flate2::read::DeflateDecoder;
-use flate2::write::DeflateEncoder;
-use flate2::{Compression, Crc};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::LinkError;
 
 const VERSION: u32 = 1;
+const BEST_COMPRESSION: u8 = 9;
 /// A plan for 2,000 tables unpacks to about a tenth of this.
 const MAX_UNPACKED_BYTES: u64 = 4 << 20;
 
 pub fn seal(kind: &str, data: &impl Serialize) -> String {
-    let mut encoder = DeflateEncoder::new(Vec::new(), Compression::best());
     // Writing to memory cannot fail.
-    let written = encoder.write_all(&postcard::to_extend(data, Vec::new()).unwrap_or_default());
-    let mut packed = written.and_then(|()| encoder.finish()).unwrap_or_default();
+    let bytes = postcard::to_extend(data, Vec::new()).unwrap_or_default();
+    // Not flate2, whose output depends on its backend: the page and the CLI make the same link.
+    let mut packed = miniz_oxide::deflate::compress_to_vec(&bytes, BEST_COMPRESSION);
     packed.extend(checksum(&packed));
     format!("{kind}={VERSION}.{}", URL_SAFE_NO_PAD.encode(packed))
 }

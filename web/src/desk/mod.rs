@@ -7,7 +7,7 @@ mod survey;
 use std::borrow::Cow;
 
 use lakeplan_planner::{
-    Layout, Name, Settings, Statistics, Workload, analysis, drift, plan, replay,
+    Layout, Name, Settings, Statistics, Workload, analysis, collect, drift, plan, replay,
 };
 use serde::Serialize;
 
@@ -48,6 +48,10 @@ impl Desk {
         let json = match request? {
             Request::Survey(choices) => json(&survey::overview(&self.case(&choices), &choices)),
             Request::Plan(choices) => json(&self.case(&choices).plan(report)?),
+            Request::Script(choices, platform) => {
+                let case = self.case(&choices);
+                json(&collect::script(case.whole, case.statistics, platform))
+            }
             Request::Explain { choices, table, layouts } => {
                 let case = self.case(&choices);
                 let explained = layouts.iter().map(|layout| case.explain(&table, layout.as_ref()));

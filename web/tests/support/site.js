@@ -7,7 +7,7 @@ import { basename, extname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 export const ROOT = fileURLToPath(new URL("../../..", import.meta.url));
-export const DIST = join(ROOT, "dist");
+const DIST = join(ROOT, "dist");
 const FOLDER = "/some/path/";
 const TYPES = {
   ".html": "text/html",
@@ -17,14 +17,14 @@ const TYPES = {
   ".wasm": "application/wasm",
 };
 
-/** `served` lists every request that reached the server, from the page and its workers. */
-export async function serve() {
+/** `served` collects every file that was sent. Those that match `withheld` are not found. */
+export async function serve({ withheld } = {}) {
   const served = [];
   const server = createServer(async (request, response) => {
-    served.push(`${request.method} ${request.url}`);
     const name = request.url === FOLDER ? "index.html" : basename(request.url);
-    const body =
-      request.url.startsWith(FOLDER) && (await readFile(join(DIST, name)).catch(() => {}));
+    const isOffered = request.url.startsWith(FOLDER) && !withheld?.test(name);
+    const body = isOffered && (await readFile(join(DIST, name)).catch(() => {}));
+    if (body) served.push(body);
     response.writeHead(body ? 200 : 404, { "content-type": TYPES[extname(name)] ?? "text/plain" });
     response.end(body || "not found");
   });

@@ -103,9 +103,16 @@ impl Session {
             plan = Some(opened.plan);
         }
         let budget = record.choices.settings.budget;
+        let preview = match record.source {
+            Source::Example(example) if record.choices == example.choices() => example.preview(),
+            _ => None,
+        };
         self.begin(record, parts);
         self.remember();
-        let Some(mut plan) = plan else { return self.plan_in(turn).await };
+        let Some(mut plan) = plan else {
+            self.plan.set(preview.and_then(|link| Some(link::open(link).ok()?.plan)));
+            return self.plan_in(turn).await;
+        };
         if plan.settings.budget != budget {
             plan.set_budget(budget);
         }

@@ -105,8 +105,7 @@ impl Session {
     pub(super) async fn plan_in(self, turn: u32) -> Result<(), Failure> {
         self.activity.set(Some(Activity::Planning));
         let choices = self.choices.get_untracked();
-        let is_new = self.planned.with_untracked(Option::is_none);
-        if is_new || self.slow.get_value() {
+        if self.plan.with_untracked(Option::is_none) || self.slow.get_value() {
             let mut quick = choices.clone();
             quick.settings.quick = true;
             let started = js_sys::Date::now();

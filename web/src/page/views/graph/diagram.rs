@@ -8,6 +8,8 @@ use web_sys::{KeyboardEvent, PointerEvent, WheelEvent};
 use super::scene::{Camera, Graph, HEIGHT, Scene};
 use crate::screen::Screen;
 
+/// Until it has been measured, and in the report.
+const USUAL_WIDTH: f64 = 640.0;
 const KEY_STEP: f64 = 40.0;
 const ZOOM_STEP: f64 = 1.4;
 /// A pointer that moves less than this many pixels has clicked.
@@ -37,14 +39,14 @@ pub fn Diagram(
 ) -> impl IntoView {
     let frame = NodeRef::<Div>::new();
     let screen = expect_context::<Screen>();
-    let width = Memo::new(move |_| {
+    let measured = RwSignal::new(USUAL_WIDTH);
+    Effect::new(move || {
         screen.changed.track();
-        frame
-            .get()
-            .map(|frame| f64::from(frame.client_width()))
-            .filter(|w| *w > 0.0)
-            .unwrap_or(640.0)
+        if let Some(width @ 1..) = frame.get().map(|frame| frame.client_width()) {
+            measured.set(width.into());
+        }
     });
+    let width = Memo::new(move |_| measured.get());
     let scene = Memo::new(move |_| graph.with(Scene::new));
     let fitted = Memo::new(move |_| scene.with(|scene| scene.fit(width.get())));
     let moved = RwSignal::new(None::<Camera>);
