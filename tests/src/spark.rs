@@ -45,10 +45,15 @@ impl Spark {
     }
 
     pub fn with_settings(extra: &[(&str, &str)]) -> Self {
+        Self::installed_in("venv", "spark-jars", extra)
+    }
+
+    /// Another version of Spark, from these folders of the [`cache`].
+    pub fn installed_in(venv: &str, jars: &str, extra: &[(&str, &str)]) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let text = |path: PathBuf| path.display().to_string();
         let (jars, delta, ice) = (
-            text(cache().join("spark-jars/*")),
+            text(cache().join(jars).join("*")),
             text(folder.path().join("delta")),
             text(folder.path().join("ice")),
         );
@@ -71,7 +76,7 @@ impl Spark {
             ("spark.ui.enabled", "false"),
             ("spark.ui.showConsoleProgress", "false"),
         ];
-        let python = cache().join("venv/bin/python");
+        let python = cache().join(venv).join("bin/python");
         let mut command = Command::new(&python);
         command
             .args(["-c", include_str!("spark_session.py")])

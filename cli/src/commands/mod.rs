@@ -2,6 +2,7 @@
 
 mod analyze;
 mod ddl;
+mod drift;
 mod link;
 mod plan;
 
@@ -17,6 +18,8 @@ pub enum Command {
     Ddl(ddl::Args),
     /// Print a link that shows a plan in the page
     Link(link::Args),
+    /// Show how the joins and filters change from one window of days to the next
+    Drift(drift::Args),
 }
 
 impl Command {
@@ -25,6 +28,7 @@ impl Command {
             Command::Plan(args) => plan::run(args, output),
             Command::Analyze(args) => analyze::run(args, output),
             Command::Ddl(args) => ddl::run(args, output),
+            Command::Drift(args) => drift::run(args, output),
             Command::Link(args) => link::run(args, output),
         }
     }

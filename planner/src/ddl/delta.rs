@@ -69,6 +69,9 @@ fn replace(change: &Change) -> Result<Vec<Step>, Refusal> {
     // A list that stays may still name a column that now becomes a partition column.
     let listed = restated.contains_key(STATISTICS_COLUMNS).then(|| change.statistics_today());
     restated.extend(properties(change, change.new_statistics().or(listed).as_deref()));
+    // Delta refuses to copy into a table with both column mapping and a change data feed.
+    let is_mapped = restated.get("delta.columnMapping.mode").is_some_and(|mode| mode != "none");
+    let feed = is_mapped.then(|| restated.remove_entry("delta.enableChangeDataFeed")).flatten();
     let copy = Copy {
         // The clustering feature cannot be dropped, and rules out partitions and Z-order.
         into: if change.is_clustered() && !is_liquid { Role::New } else { Role::Table },
@@ -79,6 +82,7 @@ fn replace(change: &Change) -> Result<Vec<Step>, Refusal> {
     };
     let mut steps: Vec<_> = upgrade_warning(change).map(note).into_iter().collect();
     steps.extend(replace::steps(change, copy)?);
+    steps.extend(set_properties(feed.into_iter().collect()));
     steps.push(optimize(change)?);
     Ok(steps)
 }

@@ -38,7 +38,7 @@ pub enum Step {
 pub enum Refusal {
     #[error("the engine cannot write this layout: {0}")]
     EngineCannotWrite(&'static str),
-    #[error("DuckDB has no statement that orders a table. Run lakeplan apply with this plan")]
+    #[error("the engine has no statement for this. Run lakeplan apply with this plan")]
     NeedsApply,
     #[error("this move replaces the table. To allow that, plan again with --allow-replace")]
     ReplaceNotAllowed,
@@ -68,6 +68,7 @@ pub fn steps(table: &Table, layout: &Layout, settings: &Settings) -> Result<Vec<
         return Err(Refusal::NeedsPlanFile);
     }
     match (settings.engine, table.format) {
+        _ if layout.kind == crate::LayoutKind::Fitted => Err(Refusal::NeedsApply),
         (Engine::Duckdb, _) => Err(Refusal::NeedsApply),
         (Engine::Trino | Engine::Athena, _) => trino::steps(&change),
         (_, Format::Delta) => delta::steps(&change),

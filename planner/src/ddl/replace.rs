@@ -11,7 +11,7 @@ use super::quote::{Dialect, list};
 use super::statement::{self, Statement, Target, table_properties};
 use super::{Refusal, Step, note};
 use crate::layout::PartitionField;
-use crate::stats::Table;
+use crate::stats::{Format, Table};
 use crate::{ColumnType, Engine, Name};
 
 /// Properties that the engine maintains, by how their names start.
@@ -55,6 +55,8 @@ pub enum Check {
     NotIdentity(Vec<Name>),
     /// Trino refuses OPTIMIZE, and Athena metadata tables, through a row filter or a column mask.
     Unfiltered,
+    /// Trino lists a Delta table's features among its properties.
+    NoRowIds,
     ClaimOldName,
     FreeOldName,
     /// Trino sums the listed columns; Spark sums them all.
@@ -95,7 +97,11 @@ fn guards(change: &Change) -> Vec<Step> {
     if Dialect::of(change.engine()) == Dialect::Trino {
         let why = "Changes nothing, and stops on a row filter or a column mask, which a copy would \
                    make permanent.";
-        return vec![note(why), check(Check::Unfiltered)];
+        let mut steps = vec![note(why), check(Check::Unfiltered)];
+        if change.table.format == Format::Delta {
+            steps.push(check(Check::NoRowIds));
+        }
+        return steps;
     }
     let mut steps = Vec::new();
     let candidates = top_level(change.table, |column_type| *column_type == ColumnType::Long);
@@ -168,6 +174,12 @@ pub(super) fn own_properties(table: &Table) -> BTreeMap<String, String> {
     properties
 }
 
+fn suffixed(table: &Name, suffix: &str) -> Name {
+    let mut parts = table.parts().to_vec();
+    parts.last_mut().into_iter().for_each(|last| last.push_str(suffix));
+    Name::new(parts)
+}
+
 impl Role {
     fn name(self, table: &Name) -> Name {
         let suffix = match self {
@@ -175,9 +187,7 @@ impl Role {
             Role::New => "_lakeplan_new",
             Role::Old => "_lakeplan_old",
         };
-        let mut parts = table.parts().to_vec();
-        parts.last_mut().into_iter().for_each(|last| last.push_str(suffix));
-        Name::new(parts)
+        suffixed(table, suffix)
     }
 
     fn sql(self, target: &Target) -> String {
@@ -185,13 +195,9 @@ impl Role {
     }
 
     pub(super) fn rename(target: &Target, from: Role, to: Role) -> String {
-        let name = |role: Role| {
-            let name = role.name(&target.name);
-            let without_catalog = Name::new(&name.parts()[name.parts().len().saturating_sub(2)..]);
-            match target.engine {
-                Engine::Trino | Engine::Databricks => role.sql(target),
-                _ => Dialect::Spark.name(&without_catalog),
-            }
+        let name = |role: Role| match target.engine {
+            Engine::Trino | Engine::Databricks => role.sql(target),
+            _ => Dialect::Spark.name(&statement::without_catalog(&role.name(&target.name))),
         };
         let from = if target.engine == Engine::Athena { name(from) } else { from.sql(target) };
         format!("ALTER TABLE {from} RENAME TO {}", name(to))
@@ -258,11 +264,18 @@ impl Check {
                 format!("UPDATE {table} SET {} WHERE false", list(same))
             }
             Check::Unfiltered if target.engine == Engine::Athena => {
-                let mut parts = target.name.parts().to_vec();
-                parts.last_mut().into_iter().for_each(|last| last.push_str("$files"));
-                format!("SELECT count(*) FROM {}", dialect.name(&Name::new(parts)))
+                format!("SELECT count(*) FROM {}", dialect.name(&suffixed(&target.name, "$files")))
             }
-            Check::Unfiltered => statement::compact(target, Some(1)),
+            Check::Unfiltered => {
+                format!("EXPLAIN (TYPE VALIDATE) {}", statement::compact(target, None))
+            }
+            // Writer version 6 is that of identity columns.
+            Check::NoRowIds => format!(
+                "SELECT IF(count(*) = 0, true, fail('the table has row tracking or identity columns'))\n\
+ FROM {}\nWHERE (key, value) IN (('delta.minWriterVersion', '6'),\n  \
+ ('delta.enableRowTracking', 'true'), ('delta.feature.identityColumns', 'supported'))",
+                dialect.name(&suffixed(&target.name, "$properties"))
+            ),
             Check::ClaimOldName => {
                 format!("CREATE VIEW {} AS SELECT 1 AS x", Role::Old.sql(target))
             }

@@ -290,12 +290,14 @@ fn rewrite_data_files(
     format!("CALL {catalog}system.rewrite_data_files(\n  {arguments})")
 }
 
+pub(super) fn without_catalog(name: &Name) -> Name {
+    Name::new(&name.parts()[name.parts().len().saturating_sub(2)..])
+}
+
 pub(super) fn compact(target: &Target, below_bytes: Option<u64>) -> String {
     if target.engine == Engine::Athena {
         // Athena reads this statement with its Hive parser, which knows no catalogs.
-        let parts = target.name.parts();
-        let name =
-            Dialect::Spark.name_if_needed(&Name::new(&parts[parts.len().saturating_sub(2)..]));
+        let name = Dialect::Spark.name_if_needed(&without_catalog(&target.name));
         return format!(
             "OPTIMIZE {} REWRITE DATA USING BIN_PACK",
             target.placeholder.unwrap_or(&name)

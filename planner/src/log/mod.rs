@@ -86,12 +86,36 @@ impl Log {
     /// The input is read as a stream. To show progress or to cancel, pass a reader that counts
     /// its bytes or returns an error.
     pub fn read(&mut self, name: &str, input: impl BufRead) -> Result<(), LogError> {
-        let read = Intake::new(name, self).read(Box::new(input));
-        let read = read.map_err(|problem| LogError { file: name.to_owned(), problem })?;
+        let read = self.read_apart(name, input)?;
         // The reading went on from the executions that were open, and returns those still open.
         self.executions.clear();
         self.merge(read);
+
         Ok(())
+    }
+
+    /// What [`Log::read`] would add.
+    pub fn read_apart(&self, name: &str, input: impl BufRead) -> Result<Log, LogError> {
+        let read = Intake::new(name, self).read(Box::new(input));
+        read.map_err(|problem| LogError { file: name.to_owned(), problem })
+    }
+
+    /// The runs that have an id, which a saved log leaves out.
+    pub fn run_ids(&self) -> Vec<u64> {
+        self.seen.iter().copied().collect()
+    }
+
+    /// Takes these runs as read.
+    pub fn remember(&mut self, run_ids: &[u64]) {
+        self.seen.extend(run_ids);
+    }
+
+    /// If no run has a time, puts them all on `day`.
+    pub fn dated_if_undated(mut self, day: i64) -> Log {
+        if self.dates().is_none() {
+            self.days.days = self.days.days.into_values().map(|runs| (day, runs)).collect();
+        }
+        self
     }
 
     pub fn merge(&mut self, other: Log) {

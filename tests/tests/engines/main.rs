@@ -1,0 +1,11 @@
+//! lakeplan against real engines: its DDL, its skipping rules and its loop.
+//!
+//! Spark 4 always runs. `LAKEPLAN_ALL_ENGINES=1` adds Spark 3.5, dbt and Trino.
+
+mod dbt;
+mod delta;
+mod iceberg;
+mod shell;
+mod skipping;
+mod subject;
+mod trino;

@@ -1,0 +1,91 @@
+//! A real engine that runs one statement at a time, through `actions.py`.
+
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+use lakeplan_planner::Engine;
+use lakeplan_tests::spark::{Spark, cache, free_port};
+use serde_json::{Value, json};
+
+pub type Rows = Vec<Vec<Value>>;
+
+pub struct Shell {
+    pub engine: Engine,
+    spark: Spark,
+}
+
+/// Runs `test` alone on a Spark 4, which stays up for as long as other tests wait for it.
+pub fn on_spark(test: impl FnOnce(&mut Shell)) {
+    static RUNNING: Mutex<Weak<Mutex<Shell>>> = Mutex::new(Weak::new());
+    let mut running = RUNNING.lock().unwrap_or_else(PoisonError::into_inner);
+    let shell = running.upgrade().unwrap_or_else(|| Arc::new(Shell::start(Engine::Spark).into()));
+    *running = Arc::downgrade(&shell);
+    drop(running);
+    test(&mut shell.lock().unwrap_or_else(PoisonError::into_inner));
+}
+
+/// Spark 3.5 or Trino, if they are asked for.
+pub fn other_engine(engine: Engine) -> Option<Shell> {
+    let is_wanted = std::env::var("LAKEPLAN_ALL_ENGINES").is_ok_and(|flag| flag == "1");
+    if !is_wanted {
+        eprintln!("skipped: set LAKEPLAN_ALL_ENGINES=1 to run {engine}");
+    }
+    is_wanted.then(|| Shell::start(engine))
+}
+
+impl Shell {
+    fn start(engine: Engine) -> Self {
+        // Compiling each query costs more than it saves on tables this small.
+        let settings = [("spark.sql.codegen.wholeStage", "false")];
+        let mut spark = match engine {
+            Engine::Spark => Spark::with_settings(&settings),
+            _ => Spark::installed_in("engines/venv", "engines/jars", &settings),
+        };
+        spark.python(include_str!("actions.py"));
+        spark.python(&match engine {
+            Engine::Trino => {
+                format!(
+                    "session = Trino({}, {})",
+                    json!(cache().join("engines/trino")),
+                    free_port()
+                )
+            }
+            _ => "session = spark".to_owned(),
+        });
+        Shell { engine, spark }
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.spark.folder()
+    }
+
+    pub fn ask(&mut self, action: &str, argument: &str) -> Result<Rows, String> {
+        let request = json!(json!([action, argument]).to_string());
+        let reply = self.spark.python(&format!("result = answer(session, {request})"));
+        serde_json::from_value(reply).unwrap()
+    }
+
+    pub fn sql(&mut self, sql: &str) -> Rows {
+        self.ask("sql", sql).unwrap_or_else(|error| panic!("{sql}\n{error}"))
+    }
+
+    /// Runs a script, comments and all, up to its first error.
+    pub fn script(&mut self, script: &str) -> Result<(), Failure> {
+        let statements = script.split_inclusive(";\n").filter_map(|sql| sql.strip_suffix(";\n"));
+        for sql in statements {
+            self.ask("sql", sql).map_err(|message| Failure { sql: sql.to_owned(), message })?;
+        }
+        Ok(())
+    }
+}
+
+pub struct Failure {
+    sql: String,
+    pub message: String,
+}
+
+impl std::fmt::Debug for Failure {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}\n{}", self.sql, self.message)
+    }
+}
