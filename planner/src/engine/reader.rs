@@ -9,6 +9,8 @@ pub struct Reader {
     pub in_list: InList,
     /// `NOT IN` and `NOT LIKE 'x%'` skip the files that hold nothing else.
     pub skips_negated_lists: bool,
+    /// `LIKE 'x_y%'` skips by the `x` that it starts with.
+    pub uses_pattern_prefix: bool,
     /// `year(c)` and `date_trunc(unit, c)` become ranges of `c`.
     pub unwraps_time_functions: bool,
     /// A date column compared with a timestamp still skips.
@@ -56,6 +58,7 @@ impl Reader {
         let spark = Reader {
             in_list: if is_delta { InList::OneRange } else { InList::EachThenNothing(200) },
             skips_negated_lists: !is_delta,
+            uses_pattern_prefix: false,
             unwraps_time_functions: false,
             unwraps_date_as_timestamp: engine != Engine::Spark3,
             splits_filters: is_delta,
@@ -66,6 +69,7 @@ impl Reader {
         let trino = Reader {
             in_list: InList::EachThenRange(1000),
             skips_negated_lists: true,
+            uses_pattern_prefix: true,
             unwraps_time_functions: true,
             splits_filters: false,
             runtime: Runtime::Files { min_table_bytes: 0, keys: 1000 },

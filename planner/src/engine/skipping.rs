@@ -115,7 +115,7 @@ impl<'a> Skipping<'a> {
         }
         match leaf {
             Predicate::IsNull(_) => column.is_null(negated),
-            _ if !(column_type.has_bounds() || access.value) => None,
+            _ if !(self.keeps_bounds(column_type) || access.value) => None,
             Predicate::Compare(_, comparison, operand) => {
                 self.compare(&column, *comparison, operand, negated)
             }
@@ -124,13 +124,19 @@ impl<'a> Skipping<'a> {
                 let start = Cut::before(Value::Text(prefix.clone()));
                 let span = Span { start, end: Cut::after_prefix(prefix) };
                 match negated {
-                    false => Some(column.inside(span)),
+                    false => (*exact || access.value || self.reader.uses_pattern_prefix)
+                        .then(|| column.inside(span)),
                     true => (*exact && (access.value || self.reader.skips_negated_lists))
                         .then(|| column.outside(span)),
                 }
             }
             _ => None,
         }
+    }
+
+    fn keeps_bounds(&self, column_type: &ColumnType) -> bool {
+        column_type.has_bounds()
+            || (self.table.format, column_type) == (Format::Iceberg, &ColumnType::Boolean)
     }
 
     fn sees_through(&self, column: &Subject) -> bool {

@@ -143,6 +143,14 @@ fn like(term: Term, pattern: &str, escape: char) -> Option<Predicate> {
             _ if character == escape => prefix.push(characters.next()?),
             '%' | '_' if prefix.is_empty() => return None,
             '%' | '_' => {
+                // Spark reads `a%z` as a prefix and a suffix.
+                let rest = characters.as_str();
+                if character == '%' && !rest.is_empty() && !rest.contains(['%', '_', escape]) {
+                    let columns = vec![term.column.clone()];
+                    let suffix = Predicate::Opaque { columns, reason: Opacity::Pattern };
+                    let prefix = Predicate::StartsWith { term, prefix, exact: true };
+                    return Some(Predicate::And(vec![prefix, suffix]));
+                }
                 let exact = character == '%' && characters.all(|rest| rest == '%');
                 return Some(Predicate::StartsWith { term, prefix, exact });
             }
