@@ -74,11 +74,13 @@ impl Trigger {
 }
 
 /// Looks at the window that ends on the log's last day. `None` if the log has no dated query.
+/// A change must last `patience_days` before it is acted on.
 pub fn decide(
     memory: &Memory,
     workload: &Workload,
     statistics: &Statistics,
     window_days: u32,
+    patience_days: u32,
 ) -> Option<Decision> {
     let (days, today) = (i64::from(window_days), workload.dates()?.1);
     let window = |back: i64| {
@@ -99,7 +101,7 @@ pub fn decide(
         (Some(plan), false) if today - plan.day >= MEMORY_WINDOWS * days => Trigger::Expired,
         (_, false) => Trigger::Steady,
         _ if came_back => Trigger::CameBack,
-        _ if today - changed_on >= days => Trigger::Lasted,
+        _ if today - changed_on >= i64::from(patience_days) => Trigger::Lasted,
         _ => Trigger::Changed,
     };
 

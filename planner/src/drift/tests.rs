@@ -57,7 +57,7 @@ fn triggers(weeks: &str) -> String {
     let (mut memory, mut workload) = (Memory::default(), Workload::default());
     let triggers = (0..).zip(weeks.chars()).map(|(week, column)| {
         workload.templates.push(template(week * 7, 100, &column.to_string(), "p"));
-        let decision = decide(&memory, &workload, &Statistics::default(), 7).unwrap();
+        let decision = decide(&memory, &workload, &Statistics::default(), 7, 7).unwrap();
         memory = decision.memory;
         match decision.trigger {
             Trigger::Steady => '.',

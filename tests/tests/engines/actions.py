@@ -17,7 +17,7 @@ def files_read(session, sql):
     query.collect()
     scans = query._jdf.queryExecution().executedPlan().collectLeaves()
     for scan in (scans.apply(index) for index in range(scans.size())):
-        for name in ["numFiles", "resultDataFiles"]:
+        for name in ["numFiles", "numSplits"]:
             if scan.metrics().contains(name):
                 yield [scan.nodeName(), scan.metrics().apply(name).value()]
 

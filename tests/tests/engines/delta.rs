@@ -45,7 +45,7 @@ fn a_table_is_ordered_in_place() {
         assert_eq!(subject.move_to(Layout { file_bytes: Some(1 << 20), ..layout("compact") }), 1);
         subject.move_to(layout("zorder(select, AWKWARD)"));
         // Past the statistics columns.
-        subject.move_to(layout("liquid(s.x, d)"));
+        subject.move_to(layout("liquid(s.x, id)"));
         // The old keys lose their statistics.
         let statistics_columns = Some(vec![Name::from("id"), AWKWARD.into()]);
         let files = subject.move_to(Layout { statistics_columns, ..layout("liquid(AWKWARD)") });
@@ -136,7 +136,7 @@ fn spark_3_makes_every_move_that_it_is_offered() {
     let Some(shell) = &mut other_engine(Engine::Spark3) else { return };
     let mut subject = create(shell, "order");
     assert_eq!(subject.move_to(Layout { file_bytes: Some(1 << 20), ..layout("compact") }), 1);
-    subject.move_to(layout("zorder(d, AWKWARD)"));
+    subject.move_to(layout("zorder(s.x, AWKWARD)"));
     subject.move_to(layout("partition(g) + zorder(select)"));
     subject.move_to(layout("liquid(AWKWARD, s.x)"));
     subject.move_to(layout("liquid(select)"));

@@ -28,7 +28,7 @@ pub fn make_every_move(shell: &mut Shell) {
     evolve(layout("partition(bucket(2, AWKWARD), truncate(500, select))"));
     evolve(layout("partition(g, year(d)) + sort(id)"));
     evolve(layout("sort(select)"));
-    evolve(layout("partition(month(d)) + zorder(select, AWKWARD)"));
+    evolve(layout("partition(month(d)) + zorder(AWKWARD)"));
 
     subject.settings.cube_bytes = 1 << 30;
     let from_partition = Some("2026-02-01".into());

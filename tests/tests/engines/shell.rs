@@ -71,11 +71,18 @@ impl Shell {
 
     /// Runs a script, comments and all, up to its first error.
     pub fn script(&mut self, script: &str) -> Result<(), Failure> {
-        let statements = script.split_inclusive(";\n").filter_map(|sql| sql.strip_suffix(";\n"));
-        for sql in statements {
-            self.ask("sql", sql).map_err(|message| Failure { sql: sql.to_owned(), message })?;
+        let mut outcome = Ok(());
+        let mut statements =
+            script.split_inclusive(";\n").filter_map(|sql| sql.strip_suffix(";\n"));
+        for sql in statements.by_ref() {
+            if let Err(message) = self.ask("sql", sql) {
+                outcome = Err(Failure { sql: sql.to_owned(), message });
+                break;
+            }
         }
-        Ok(())
+        // Other tests share the session.
+        statements.filter(|sql| sql.starts_with("RESET ")).for_each(|sql| drop(self.sql(sql)));
+        outcome
     }
 }
 

@@ -49,6 +49,7 @@ const PREDICATES: &[&str] = &[
     "name = 'n0120'",
     "name LIKE 'n01%'",
     "name LIKE 'n01_5%'",
+    "name LIKE 'n01%5'",
     "name NOT LIKE 'n01%'",
     "name LIKE '%20'",
     "upper(name) = 'N0120'",
@@ -79,7 +80,7 @@ const JOINS: &[&str] = &[
     "JOIN {dim} ON k = key WHERE key < 70",
     "JOIN {dim} ON k = key WHERE key IN (5, 120)",
     "JOIN {dim} ON k = key WHERE label = 1",
-    "JOIN {dim} ON maybe = key",
+    "JOIN {dim} ON maybe = key WHERE key < 170",
     "JOIN {dim} ON k < key WHERE key < 70",
     "JOIN (SELECT key FROM {dim} WHERE key < 70 GROUP BY key) ON k = key",
     ", {dim} WHERE k = key AND key = 120",
@@ -204,5 +205,10 @@ fn the_files_read_of_a_delta_table_are_those_that_spark_counts() {
 
 #[test]
 fn the_files_read_of_an_iceberg_table_are_those_that_spark_counts() {
-    compare(Format::Iceberg, "ice.db.", "iceberg");
+    // This makes each file a split of its own. Only splits are counted after runtime pruning.
+    compare(
+        Format::Iceberg,
+        "ice.db.",
+        "iceberg TBLPROPERTIES ('read.split.open-file-cost' = '1000000000')",
+    );
 }

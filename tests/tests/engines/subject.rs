@@ -30,9 +30,10 @@ pub fn outline(name: &str, format: Format) -> Table {
         ("id", "bigint"),
         (AWKWARD, "int"),
         ("select", "int"),
-        ("g", "int"),
         ("d", "date"),
         ("s.x", "int"),
+        // Spark's in-memory catalog fails a second replace unless partition columns come last.
+        ("g", "int"),
     ];
     let columns = columns.map(|(name, column_type)| Column::new(name, column_type)).to_vec();
     Table { name: name.into(), format, columns, rows: ROWS, bytes: 100_000, ..Table::default() }
@@ -63,8 +64,8 @@ pub fn rows(engine: Engine) -> String {
         ),
         _ => format!(
             "SELECT xxhash64(id) id, pmod(hash(id, 1), 999) `{AWKWARD}`, pmod(hash(id, 2), 999) `select`,
-             pmod(hash(id, 3), 5) g, date_add('2026-01-01', pmod(hash(id, 4), 89)) d,
-             named_struct('x', pmod(hash(id, 5), 999)) s FROM range(0, {ROWS}, 1, 6)"
+             date_add('2026-01-01', pmod(hash(id, 4), 89)) d,
+             named_struct('x', pmod(hash(id, 5), 999)) s, pmod(hash(id, 3), 5) g FROM range(0, {ROWS}, 1, 6)"
         ),
     }
 }
