@@ -15,6 +15,9 @@ use web_sys::Blob;
 use crate::examples::Example;
 use crate::scenario::Scenario;
 
+/// A quick plan covers at most this many tables.
+pub const FIRST_PLAN_TABLES: usize = 20;
+
 /// Every call names all the inputs, and the worker reads those that it has not read yet.
 #[derive(Serialize, Deserialize)]
 pub struct Call {

@@ -5,13 +5,16 @@ mod stream;
 mod survey;
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
+use lakeplan_planner::plan::{Plan, PlanError};
 use lakeplan_planner::{
     Layout, Name, Settings, Statistics, Workload, analysis, collect, drift, plan, replay,
 };
 use serde::Serialize;
 
-use crate::protocol::{Call, Choices, Part, Progress, Request};
+use crate::protocol::{Call, Choices, FIRST_PLAN_TABLES, Part, Progress, Request};
 use inputs::Inputs;
 pub use inputs::defaults;
 
@@ -69,15 +72,12 @@ impl Desk {
             None => Cow::Borrowed(whole),
         };
         // A table's statistics may have been removed since it was pinned.
-        let mut settings = choices.settings.clone();
-        settings.pins.retain(|pin| statistics.table(&pin.table).is_some());
-        settings.allow_replace.retain(|table| statistics.table(table).is_some());
-        Case { whole, workload, statistics, settings }
+        Case { whole, workload, statistics, settings: within(&choices.settings, statistics) }
     }
 }
 
 impl Case<'_> {
-    fn plan(&self, report: Report) -> Result<Option<plan::Plan>, String> {
+    fn plan(&self, report: Report) -> Result<Option<Plan>, String> {
         if self.statistics.tables.is_empty() || self.whole.templates.is_empty() {
             return Ok(None);
         }
@@ -85,8 +85,37 @@ impl Case<'_> {
             let detail = format!("{done} of {all} tables");
             report(Progress { share: done as f64 / all.max(1) as f64, detail });
         };
-        let plan = plan::plan(&self.workload, self.statistics, &self.settings, &mut progress);
+        let plan = match self.settings.quick && self.statistics.tables.len() > FIRST_PLAN_TABLES {
+            true => self.first_plan(&mut progress),
+            false => plan::plan(&self.workload, self.statistics, &self.settings, &mut progress),
+        };
         plan.map(Some).map_err(|error| error.to_string())
+    }
+
+    /// Covers the tables whose scans face the most bytes, so that it comes soon on any lake.
+    fn first_plan(&self, progress: &mut dyn FnMut(usize, usize)) -> Result<Plan, PlanError> {
+        let mut runs = BTreeMap::<&Name, f64>::new();
+        for query in self.workload.templates.iter().flat_map(|template| template.queries()) {
+            query
+                .scans
+                .iter()
+                .for_each(|scan| *runs.entry(&scan.table).or_default() += query.weight);
+        }
+        let mut tables: Vec<_> = self.statistics.tables.iter().collect();
+        tables.sort_by_cached_key(|table| {
+            Reverse(runs.get(&table.name).map_or(0, |runs| (runs * table.bytes as f64) as u64))
+        });
+        let tables = tables.into_iter().take(FIRST_PLAN_TABLES).cloned().collect();
+        let heaviest = Statistics { tables, views: Vec::new() };
+        let settings = Settings { budget: None, ..within(&self.settings, &heaviest) };
+        let mut plan = plan::plan(&self.workload, &heaviest, &settings, progress)?;
+        plan.table_bytes = self.statistics.bytes();
+        let is_planned = |name| heaviest.table(name).is_some();
+        plan.joins = (plan.joins.iter())
+            .filter(|join| is_planned(&join.left.table) && is_planned(&join.right.table))
+            .cloned()
+            .collect();
+        Ok(plan)
     }
 
     fn explain(
@@ -105,8 +134,16 @@ impl Case<'_> {
     }
 }
 
+/// The settings, less what they say of other tables.
+fn within(settings: &Settings, statistics: &Statistics) -> Settings {
+    let mut settings = settings.clone();
+    settings.pins.retain(|pin| statistics.table(&pin.table).is_some());
+    settings.allow_replace.retain(|table| statistics.table(table).is_some());
+    settings
+}
+
 fn confirm(plan: &str, schema: &str, later: Vec<Part>, report: Report) -> Result<String, String> {
-    let plan = plan::Plan::from_json(plan).map_err(|error| error.to_string())?;
+    let plan = Plan::from_json(plan).map_err(|error| error.to_string())?;
     let later = inputs::sort(later, report)?.log.resolve(&plan.outlines(), &defaults(schema));
     json(&analysis::confirm(&plan, &later).map_err(|error| error.to_string())?)
 }

@@ -37,6 +37,12 @@ pub async fn copy(text: &str) -> bool {
     !clipboard.is_undefined() && JsFuture::from(clipboard.write_text(text)).await.is_ok()
 }
 
+/// Lets the browser handle input and draw.
+pub async fn next_task() {
+    let later = Promise::new(&mut |done, _| _ = window().set_timeout_with_callback(&done));
+    let _ = JsFuture::from(later).await;
+}
+
 /// The page's address without its fragment.
 pub fn page_address() -> String {
     let address = window().location().href().unwrap_or_default();

@@ -7,7 +7,7 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use web_sys::{HtmlInputElement, KeyboardEvent};
 
-use crate::browser;
+use crate::{browser, words};
 
 /// A line of text that takes effect on Enter or on leaving it. `on_change` may refuse it with
 /// a message, which is shown below.
@@ -103,6 +103,22 @@ pub fn Check(
             <input type="checkbox" prop:checked=value on:change=change />
             {label}
         </label>
+    }
+}
+
+#[component]
+pub fn Search(label: &'static str, search: RwSignal<String>) -> impl IntoView {
+    view! { <input type="search" aria-label=label placeholder=label bind:value=search /> }
+}
+
+/// Lengthens a list that shows its first `limit` rows.
+#[component]
+pub fn ShowMore(limit: RwSignal<usize>, step: usize, total: Signal<usize>) -> impl IntoView {
+    let is_whole = move || total.get() <= limit.get();
+    view! {
+        <button hidden=is_whole on:click=move |_| *limit.write() += step>
+            "Show more of the " {move || words::number(total.get() as u64)}
+        </button>
     }
 }
 

@@ -7,7 +7,9 @@ mod file_ranges;
 mod layout;
 
 pub use chart::{Axis, Chart, Plot};
-pub use controls::{Check, CopyButton, FilePicker, Menu, Select, Slider, TextField};
+pub use controls::{
+    Check, CopyButton, FilePicker, Menu, Search, Select, ShowMore, Slider, TextField,
+};
 pub use dialog::Dialog;
 pub use file_ranges::{FileLegend, FileRanges, Picture};
 pub use layout::{Bar, Card, Code, Figure, Grid, More, cells};

@@ -43,6 +43,8 @@ pub struct Session {
     pub title: RwSignal<String>,
     pub choices: RwSignal<Choices>,
     pub plan: RwSignal<Option<Plan>>,
+    /// Fires when `plan` is another plan, and not when the slider moves it.
+    pub replaced: Trigger,
     pub overview: RwSignal<Option<Overview>>,
     /// A plan that was set aside, to compare with.
     pub kept: RwSignal<Option<Plan>>,
@@ -58,8 +60,6 @@ pub struct Session {
     history: RwSignal<History>,
     /// Counts the pieces of work begun, so that an overtaken one can tell.
     turn: StoredValue<u32>,
-    /// Planning these inputs takes long enough to be worth interrupting.
-    slow: StoredValue<bool>,
     pub worker: Worker,
 }
 
@@ -93,7 +93,7 @@ impl Session {
             planned: RwSignal::default(),
             history: RwSignal::default(),
             turn: StoredValue::default(),
-            slow: StoredValue::default(),
+            replaced: Trigger::new(),
             worker: Worker::new(),
         }
     }

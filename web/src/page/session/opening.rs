@@ -33,7 +33,7 @@ impl Session {
                 let choices =
                     Choices { settings: opened.plan.settings.clone(), ..Choices::default() };
                 self.begin(Record { title: opened.title, choices, ..record }, Vec::new());
-                self.plan.set(Some(opened.plan));
+                self.show(Some(opened.plan));
             }
             Err(error) => {
                 self.begin(record, Vec::new());
@@ -110,25 +110,24 @@ impl Session {
         self.begin(record, parts);
         self.remember();
         let Some(mut plan) = plan else {
-            self.plan.set(preview.and_then(|link| Some(link::open(link).ok()?.plan)));
+            self.show(preview.and_then(|link| Some(link::open(link).ok()?.plan)));
             return self.plan_in(turn).await;
         };
         if plan.settings.budget != budget {
             plan.set_budget(budget);
         }
-        self.plan.set(Some(plan));
+        self.show(Some(plan));
         Ok(())
     }
 
     fn begin(self, record: Record, parts: Vec<Part>) {
         self.planned.set(None);
-        self.plan.set(None);
+        self.show(None);
         self.overview.set(None);
         self.selection.set(None);
         self.focus.set(None);
         self.problem.set(None);
         self.visiting.set(false);
-        self.slow.set_value(false);
         self.start_history(record.choices);
         self.title.set(record.title);
         self.parts.set(parts);

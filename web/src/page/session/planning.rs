@@ -1,15 +1,18 @@
 //! Keeps the plan in step with the inputs and the choices.
 
+use lakeplan_planner::Plan;
 use lakeplan_planner::settings::Budget;
 use lakeplan_web::protocol::{Choices, Overview, Planned, Request};
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 
 use super::{Activity, Session};
+use crate::browser;
 use crate::worker::Failure;
 
-/// A plan that takes longer gets a quick one before it, and is cut short by the next change.
-const SLOW_MS: f64 = 1500.0;
+/// A plan of more tables is cut short by the next change. For fewer, starting the worker again
+/// costs more than waiting does.
+const FEW_TABLES: usize = 10;
 
 impl Session {
     pub(super) fn follow_choices(self) {
@@ -82,7 +85,9 @@ impl Session {
     pub(super) fn next_turn(self) -> u32 {
         match self.activity.get_untracked() {
             Some(Activity::Reading) => self.worker.cancel(),
-            Some(_) if self.slow.get_value() => self.worker.cancel(),
+            Some(_) if untrack(|| self.read(|plan| plan.tables.len() > FEW_TABLES)) => {
+                self.worker.cancel()
+            }
             _ => {}
         }
         self.activity.set(None);
@@ -105,27 +110,29 @@ impl Session {
     pub(super) async fn plan_in(self, turn: u32) -> Result<(), Failure> {
         self.activity.set(Some(Activity::Planning));
         let choices = self.choices.get_untracked();
-        if self.plan.with_untracked(Option::is_none) || self.slow.get_value() {
-            let mut quick = choices.clone();
-            quick.settings.quick = true;
-            let started = js_sys::Date::now();
-            let plan = self.worker.ask(&Request::Plan(quick), self.parts.get_untracked()).await?;
-            self.check(turn)?;
-            self.slow.update_value(|slow| *slow |= js_sys::Date::now() - started > SLOW_MS);
-            self.show(plan);
-            self.activity.set(Some(Activity::Refining));
-            self.show_overview(turn, &choices).await?;
-            return self.finish(turn, choices).await;
+        if self.plan.with_untracked(Option::is_some) {
+            self.show_plan(turn, choices.clone()).await?;
+            return self.show_overview(turn, &choices).await;
         }
-        self.finish(turn, choices.clone()).await?;
-        self.show_overview(turn, &choices).await
+        let mut quick = choices.clone();
+        quick.settings.quick = true;
+        self.show_plan(turn, quick).await?;
+        self.activity.set(Some(Activity::Refining));
+        self.show_overview(turn, &choices).await?;
+        self.show_plan(turn, choices).await
     }
 
-    async fn finish(self, turn: u32, choices: Choices) -> Result<(), Failure> {
-        let started = js_sys::Date::now();
-        let plan = self.worker.ask(&Request::Plan(choices), self.parts.get_untracked()).await?;
+    async fn show_plan(self, turn: u32, choices: Choices) -> Result<(), Failure> {
+        let request = Request::Plan(choices);
+        let Planned(mut plan) = self.worker.ask(&request, self.parts.get_untracked()).await?;
+        // Reading a large plan and drawing it are each enough for one task.
+        browser::next_task().await;
         self.check(turn)?;
-        self.slow.set_value(js_sys::Date::now() - started > SLOW_MS);
+        // The slider may have moved in the meantime.
+        let budget = self.choices.with_untracked(|choices| choices.settings.budget);
+        if let Some(plan) = plan.as_mut().filter(|plan| plan.settings.budget != budget) {
+            plan.set_budget(budget);
+        }
         self.show(plan);
         Ok(())
     }
@@ -139,12 +146,8 @@ impl Session {
         Ok(())
     }
 
-    /// The slider may have moved while the plan was being made.
-    fn show(self, Planned(mut plan): Planned) {
-        let budget = self.choices.with_untracked(|choices| choices.settings.budget);
-        if let Some(plan) = plan.as_mut().filter(|plan| plan.settings.budget != budget) {
-            plan.set_budget(budget);
-        }
+    pub(super) fn show(self, plan: Option<Plan>) {
         self.plan.set(plan);
+        self.replaced.notify();
     }
 }

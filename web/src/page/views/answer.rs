@@ -3,6 +3,7 @@
 use lakeplan_planner::Plan;
 use lakeplan_planner::plan::{Action, KeepReason};
 use lakeplan_planner::settings::Metric;
+use lakeplan_web::protocol::FIRST_PLAN_TABLES;
 use leptos::prelude::*;
 
 use crate::components::Figure;
@@ -20,6 +21,13 @@ pub fn Answer() -> impl IntoView {
             .count()
     });
     let needs = Memo::new(move |_| session.survey(|overview| overview.analysis.needs.clone()));
+    let first = session.derive(|plan| {
+        let scope = match plan.tables.len() {
+            FIRST_PLAN_TABLES => format!(", for the {FIRST_PLAN_TABLES} most scanned tables"),
+            _ => String::new(),
+        };
+        plan.settings.quick.then(|| format!("This is a first plan from a quick search{scope}."))
+    });
     view! {
         <section class="card answer" id="answer" aria-label="Answer" tabindex="-1">
             <h2 aria-live="polite">{text(headline)}</h2>
@@ -52,6 +60,7 @@ pub fn Answer() -> impl IntoView {
                 />
             </div>
             {move || needs.get().map(|needs| view! { <p class="note warning">"Some tables are left out. " {needs}</p> })}
+            {move || first.get().map(|text| view! { <p class="note">{text}</p> })}
             <Show when=move || unconfirmed.get() != 0>
                 <p class="note warning">
                     "The advice for " {move || counted(unconfirmed.get(), "table")}

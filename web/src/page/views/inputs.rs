@@ -77,7 +77,7 @@ pub fn Status() -> impl IntoView {
     let progress = session.worker.progress;
     let doing = move || match session.activity.get() {
         Some(Activity::Reading) => "Reading",
-        Some(Activity::Refining) => "This is a first plan. Refining it",
+        Some(Activity::Refining) => "Making the final plan",
         _ => "Planning",
     };
     let problem = move |text: String| {

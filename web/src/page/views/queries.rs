@@ -5,7 +5,7 @@ use lakeplan_web::protocol::QuerySummary;
 use leptos::prelude::*;
 
 use super::highlight;
-use crate::components::{Card, Code, Grid, cells};
+use crate::components::{Card, Code, Grid, Search, ShowMore, cells};
 use crate::session::{Selection, session};
 use crate::words;
 
@@ -37,9 +37,7 @@ pub fn Queries() -> impl IntoView {
     });
     let unlisted =
         move || session.survey(|overview| overview.analysis.templates - overview.queries.len());
-    let tools = move || {
-        view! { <input type="search" aria-label="Find a query" placeholder="Find a query" bind:value=search /> }
-    };
+    let tools = move || view! { <Search label="Find a query" search /> };
     view! {
         <Card
             id="queries"
@@ -50,11 +48,7 @@ pub fn Queries() -> impl IntoView {
             <Grid label="Query shapes" headings=&["Query", "#Runs", "#Scans today", "#Weight"]>
                 {move || found.get().1.into_iter().map(row).collect_view()}
             </Grid>
-            <Show when=move || { found.read().0 > limit.get() }>
-                <button on:click=move |_| *limit.write() += 2 * PAGE>
-                    {move || format!("Show more of the {}", words::number(found.read().0 as u64))}
-                </button>
-            </Show>
+            <ShowMore limit step=PAGE total=Signal::derive(move || found.read().0) />
             <Show when=move || unlisted() != 0>
                 <p class="muted">{move || words::counted(unlisted(), "lighter shape")} " count in the plan and are not listed."</p>
             </Show>

@@ -5,41 +5,43 @@ use lakeplan_planner::{Name, Plan};
 use leptos::prelude::*;
 
 use super::highlight;
-use crate::components::{Bar, Card, Grid};
+use crate::components::{Bar, Card, Grid, Search, ShowMore};
 use crate::session::{Selection, session};
 use crate::words::{self, bytes};
 
-/// More rows than this are reached by searching.
-const MAX_ROWS: usize = 250;
+/// So many rows are added at a time.
+const PAGE: usize = 30;
 
 #[component]
 pub fn Tables() -> impl IntoView {
-    let session = session();
-    let search = RwSignal::new(String::new());
-    let order = session.derive(move |plan| {
-        let wanted = search.get().to_lowercase();
-        let is_wanted =
-            |index: &usize| plan.tables[*index].name.to_string().to_lowercase().contains(&wanted);
-        by_promise(plan).into_iter().filter(is_wanted).collect::<Vec<_>>()
+    let (session, highlight) = (session(), highlight());
+    let (search, limit) = (RwSignal::new(String::new()), RwSignal::new(PAGE));
+    let found = Memo::new(move |_| {
+        session.replaced.track();
+        let (wanted, lit) = (search.get().to_lowercase(), highlight.get().tables);
+        let limit = limit.get();
+        untrack(|| {
+            session.read(|plan| {
+                let name = |index: &usize| &plan.tables[*index].name;
+                let mut found = by_promise(plan);
+                found.retain(|index| name(index).to_string().to_lowercase().contains(&wanted));
+                // Selected tables that lie beyond the rows shown come to the top.
+                let beyond = found.iter().skip(limit).filter(|index| lit.contains(name(index)));
+                let rows: Vec<_> = beyond.chain(found.iter().take(limit)).copied().collect();
+                (found.len(), rows)
+            })
+        })
     });
-    let count = session.derive(|plan| plan.tables.len());
-    let tools = move || {
-        view! {
-            <Show when=move || { count.get() > 10 }>
-                <input type="search" aria-label="Find a table" placeholder="Find a table" bind:value=search />
-            </Show>
-        }
-    };
+    let is_long = session.derive(|plan| plan.tables.len() > 10);
+    let tools = move || view! { <Show when=move || is_long.get()><Search label="Find a table" search /></Show> };
     view! {
         <Card id="tables" title="Tables" lead="Select a table to see why." tools>
             <Grid label="Advice for each table" headings=HEADINGS>
-                <For each=move || order.get().into_iter().take(MAX_ROWS) key=|index| *index let:index>
+                <For each=move || found.get().1 key=|index| *index let:index>
                     <TableRow index />
                 </For>
             </Grid>
-            <Show when=move || { order.read().len() > MAX_ROWS }>
-                <p class="muted">{format!("The first {MAX_ROWS} are listed. Search for the others.")}</p>
-            </Show>
+            <ShowMore limit step=PAGE total=Signal::derive(move || found.read().0) />
         </Card>
     }
 }

@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 const HOP: f64 = 130.0;
 /// The least room between two circles.
 const GAP: f64 = 34.0;
-const ROUNDS: usize = 40;
+const ROUNDS: usize = 30;
 /// Spreads points evenly on a spiral.
 const GOLDEN_ANGLE: f64 = 2.399_963;
 
@@ -73,32 +73,41 @@ fn settle(members: &[usize], radii: &[f64], neighbours: &[Vec<usize>]) -> Vec<Po
             points[node] = best_place(points[node], &points, wanted);
         }
     }
+    let radii: Vec<_> = members.iter().map(|node| radii[*node]).collect();
     for _ in 0..ROUNDS / 2 {
-        separate(&mut points, |index| radii[members[index]]);
+        separate(&mut points, &radii);
     }
     points
 }
 
 /// The weighted mean of where each other table would have this one. Near tables count most.
 fn best_place(from: Point, points: &[Point], wanted: &[f64]) -> Point {
-    let (mut sum, mut weights) = ([0.0; 2], 0.0);
-    for (other, wanted) in points.iter().zip(wanted).filter(|(_, wanted)| **wanted > 0.0) {
-        let (weight, (direction, _)) = (1.0 / (wanted * wanted), offset(*other, from));
-        sum = [0, 1].map(|axis| sum[axis] + weight * (other[axis] + wanted * direction[axis]));
-        weights += weight;
+    let (mut sum_x, mut sum_y, mut weights) = (0.0, 0.0, 0.0);
+    // Written out, since the page is built for size and this loop runs a million times.
+    let mut index = 0;
+    while index < points.len() {
+        let ([x, y], wanted) = (points[index], wanted[index]);
+        let (across, down) = (from[0] - x, from[1] - y);
+        let stretch = wanted / (across * across + down * down + 1e-9).sqrt();
+        let weight = if wanted > 0.0 { 1.0 / (wanted * wanted) } else { 0.0 };
+        sum_x += weight * (x + stretch * across);
+        sum_y += weight * (y + stretch * down);
+        (weights, index) = (weights + weight, index + 1);
     }
-    sum.map(|part| part / weights)
+    [sum_x / weights, sum_y / weights]
 }
 
-fn separate(points: &mut [Point], radius: impl Fn(usize) -> f64) {
+fn separate(points: &mut [Point], radii: &[f64]) {
     for a in 0..points.len() {
         for b in 0..a {
-            let (direction, distance) = offset(points[a], points[b]);
-            let push = (radius(a) + radius(b) + GAP - distance).max(0.0) / 2.0;
-            for axis in [0, 1] {
-                points[a][axis] -= push * direction[axis];
-                points[b][axis] += push * direction[axis];
+            let least = radii[a] + radii[b] + GAP;
+            if (points[a][0] - points[b][0]).abs() >= least {
+                continue;
             }
+            let ([across, down], distance) = offset(points[a], points[b]);
+            let push = (least - distance).max(0.0) / 2.0;
+            points[a] = [points[a][0] - push * across, points[a][1] - push * down];
+            points[b] = [points[b][0] + push * across, points[b][1] + push * down];
         }
     }
 }

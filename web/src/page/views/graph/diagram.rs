@@ -1,11 +1,11 @@
 //! Draws tables and joins, with panning and zooming.
 
-use lakeplan_planner::Name;
 use leptos::html::Div;
 use leptos::prelude::*;
-use web_sys::{KeyboardEvent, PointerEvent, WheelEvent};
+use web_sys::{KeyboardEvent, MouseEvent, PointerEvent, WheelEvent};
 
 use super::scene::{Camera, Graph, HEIGHT, Scene};
+use super::shapes::{self, Picked, combine};
 use crate::screen::Screen;
 
 /// Until it has been measured, and in the report.
@@ -20,12 +20,6 @@ const CLICK_SLACK: f64 = 4.0;
 pub struct Marks {
     pub tables: Vec<bool>,
     pub joins: Vec<bool>,
-}
-
-#[derive(Clone)]
-pub enum Picked {
-    Table(Name),
-    Join(usize),
 }
 
 /// `planned` marks rewritten tables and aligned joins, and `lit` what is selected.
@@ -59,49 +53,19 @@ pub fn Diagram(
     let labelled =
         Memo::new(move |_| scene.with(|s| lit.with(|lit| s.labels(zoom.get(), &lit.tables))));
 
+    let states = Memo::new(move |_| {
+        let (planned, lit) = (planned.read(), lit.read());
+        let tables = labelled.with(|labelled| combine([&planned.tables, &lit.tables, labelled]));
+        (combine([&planned.joins, &lit.joins, &Vec::new()]), tables)
+    });
+
     let dragged = StoredValue::new(0.0);
-    let pick = move |picked| {
-        if let Some(on_pick) = on_pick.filter(|_| dragged.get_value() < CLICK_SLACK) {
+    let pick = move |event: MouseEvent| {
+        let picked = shapes::picked(&event_target(&event));
+        let is_click = dragged.get_value() < CLICK_SLACK;
+        if let Some((on_pick, picked)) = on_pick.zip(picked).filter(|_| is_click) {
             on_pick.run(picked);
         }
-    };
-    let flag = |flags: &[bool], index: usize| flags.get(index) == Some(&true);
-    let shapes = move || {
-        let Scene { nodes, edges, .. } = scene.get();
-        let edges = edges.into_iter().map(|edge| {
-            let index = edge.index;
-            let aligned = Memo::new(move |_| planned.with(|marks| flag(&marks.joins, index)));
-            view! {
-                <g
-                    class="edge"
-                    class:aligned=aligned
-                    class:lit=move || lit.with(|marks| flag(&marks.joins, index))
-                    on:click=move |_| pick(Picked::Join(index))
-                >
-                    <path class="reach" d=edge.path.clone() />
-                    <path d=edge.path stroke-width=edge.width />
-                    {tooltip(edge.text)}
-                </g>
-            }
-        });
-        let nodes = nodes.into_iter().enumerate().map(|(index, node)| {
-            let rewritten = Memo::new(move |_| planned.with(|marks| flag(&marks.tables, index)));
-            view! {
-                <g
-                    class="node"
-                    class:rewritten=rewritten
-                    class:lit=move || lit.with(|marks| flag(&marks.tables, index))
-                    class:labelled=move || labelled.with(|flags| flag(flags, index))
-                    transform=format!("translate({:.1} {:.1})", node.centre[0], node.centre[1])
-                    on:click=move |_| pick(Picked::Table(node.name.clone()))
-                >
-                    <circle r=node.radius />
-                    <text y=node.radius dy="1.15em">{node.label}</text>
-                    {tooltip(node.text)}
-                </g>
-            }
-        });
-        (edges.collect_view(), nodes.collect_view())
     };
 
     let pan = move |x: f64, y: f64| moved.set(Some(camera.get_untracked().panned(x, y)));
@@ -145,6 +109,7 @@ pub fn Diagram(
             role="group"
             aria-label="Graph. Arrow keys pan; plus and minus zoom."
             tabindex="0"
+            on:click=pick
             on:keydown=key
             on:wheel=wheel
             on:pointerdown=move |_| dragged.set_value(0.0)
@@ -155,7 +120,7 @@ pub fn Diagram(
                     transform=move || camera.get().transform()
                     font-size=move || format!("{:.2}", 12.5 / zoom.get())
                 >
-                    {shapes}
+                    {move || scene.with(|scene| untrack(|| shapes::draw(scene, states)))}
                 </g>
             </svg>
             <div class="tools">
@@ -165,8 +130,4 @@ pub fn Diagram(
             </div>
         </div>
     }
-}
-
-fn tooltip(text: String) -> impl IntoView {
-    leptos::svg::title().child(text)
 }

@@ -3,16 +3,19 @@
 mod arrange;
 mod diagram;
 mod scene;
+mod shapes;
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use lakeplan_planner::graph::JoinEdge;
 use lakeplan_planner::plan::Action;
 use lakeplan_planner::{Name, Plan};
 use leptos::prelude::*;
 
-pub use diagram::{Diagram, Marks, Picked};
+pub use diagram::{Diagram, Marks};
 pub use scene::Graph;
+use shapes::Picked;
 
 use super::highlight;
 use crate::components::{Card, Grid, More, cells};
@@ -26,14 +29,18 @@ const MAX_JOINS: usize = 600;
 #[component]
 pub fn JoinGraph() -> impl IntoView {
     let (session, highlight) = (session(), highlight());
-    let planned_tables = session.derive(|plan| {
-        let tables = plan.tables.iter().map(|table| (table.name.clone(), table.table.bytes));
-        Some((tables.collect::<Vec<_>>(), plan.joins.clone()))
-    });
+    // The graph takes a new plan up in a task of its own.
+    let due = Trigger::new();
+    let soon = move |_: &_, _: Option<&_>, _| set_timeout(move || due.notify(), Duration::ZERO);
+    Effect::watch(move || session.replaced.track(), soon, false);
     let whole = Memo::new(move |_| {
-        let surveyed =
-            || session.survey(|overview| (overview.tables.clone(), overview.joins.clone()));
-        let (tables, joins) = planned_tables.get().unwrap_or_else(surveyed);
+        due.track();
+        let planned = |plan: &Plan| {
+            let tables = plan.tables.iter().map(|table| (table.name.clone(), table.table.bytes));
+            Some((tables.collect(), plan.joins.clone()))
+        };
+        let surveyed = || session.survey(|all| (all.tables.clone(), all.joins.clone()));
+        let (tables, joins) = untrack(|| session.read(planned)).unwrap_or_else(surveyed);
         with_joined_tables(tables, joins)
     });
     let graph = Memo::new(move |_| {
@@ -50,11 +57,12 @@ pub fn JoinGraph() -> impl IntoView {
             joins: graph.joins.iter().map(|join| highlight.has_join(join)).collect(),
         }
     });
-    let pick = Callback::new(move |picked| match picked {
-        Picked::Table(name) => session.select(Selection::Table(name)),
-        Picked::Join(index) => {
-            session.select(graph.with_untracked(|g| Selection::join(&g.joins[index])))
-        }
+    let pick = Callback::new(move |picked| {
+        let selection = graph.with_untracked(|graph| match picked {
+            Picked::Table(index) => Some(Selection::Table(graph.tables.get(index)?.0.clone())),
+            Picked::Join(index) => graph.joins.get(index).map(Selection::join),
+        });
+        selection.into_iter().for_each(|selection| session.select(selection));
     });
     let label = Memo::new(move |_| {
         let size = |graph: &Graph| {
