@@ -5,6 +5,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use lakeplan_lake::{Lake, Wanted};
 use lakeplan_planner::log::{self, Defaults, Log, Problem};
 use lakeplan_planner::{Statistics, Workload, calendar, schema_text};
 
@@ -131,6 +132,9 @@ pub fn load_all_statistics(sources: &[String]) -> Result<Statistics> {
 
 /// Reads a file of statistics in any form, or a folder of such files.
 pub fn load_statistics(source: &str) -> Result<Statistics> {
+    if source.contains("://") || Path::new(source).is_dir() {
+        return lake_statistics(&Lake::open(source)?, &Wanted::default());
+    }
     if Path::new(source).is_dir() {
         let files = log_files(Path::new(source))?;
         if files.is_empty() {
@@ -147,4 +151,11 @@ pub fn load_statistics(source: &str) -> Result<Statistics> {
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes).with_context(|| format!("cannot read {source}"))?;
     Ok(schema_text::read_statistics(source, &bytes)?)
+}
+
+/// Says on standard error what could not be read.
+pub fn lake_statistics(lake: &Lake, wanted: &Wanted) -> Result<Statistics> {
+    let gathered = lake.statistics(wanted)?;
+    gathered.notes.iter().for_each(|note| eprintln!("note: {}", printable(note)));
+    Ok(gathered.statistics)
 }

@@ -3,13 +3,19 @@
 mod analyze;
 mod ddl;
 mod drift;
+mod demo;
 mod link;
 mod plan;
+mod stats;
 
 use crate::output::Output;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Write TPC-H tables and a query log to try lakeplan on
+    Demo(demo::Args),
+    /// Gather the statistics of real tables
+    Stats(stats::Args),
     /// Choose a layout for each table
     Plan(plan::Args),
     /// Show what was understood of a log: scans, joins, filters and findings
@@ -25,6 +31,8 @@ pub enum Command {
 impl Command {
     pub fn run(self, output: Output) -> anyhow::Result<()> {
         match self {
+            Command::Demo(args) => demo::run(args, output),
+            Command::Stats(args) => stats::run(args, output),
             Command::Plan(args) => plan::run(args, output),
             Command::Analyze(args) => analyze::run(args, output),
             Command::Ddl(args) => ddl::run(args, output),

@@ -1,0 +1,10 @@
+//! Data files: reading them as the table's schema has them, and writing new ones.
+
+pub mod checksum;
+mod conform;
+mod read;
+pub mod values;
+mod write;
+
+pub use read::ParquetFile;
+pub use write::FileWriter;

@@ -1,0 +1,124 @@
+//! Checkpoints of every kind: one file or several, Parquet or JSON, with or without sidecars.
+
+use arrow::array::{Array, ArrayRef, AsArray, MapArray, RecordBatch, StringArray, StructArray};
+use arrow::datatypes::{Field, Int64Type};
+use arrow::json::writer::{EncoderOptions, make_encoder};
+use serde::de::DeserializeOwned;
+
+use super::actions::{Action, Add, TextMap};
+use super::commit;
+use crate::data::ParquetFile;
+use crate::error::At;
+use crate::store::Place;
+use crate::{Error, Result, workers};
+
+pub fn read(log: &Place, names: &[String]) -> Result<Vec<Action>> {
+    let read_all = |places: Vec<Place>| workers::map(workers::cores(), places, |p| read_file(&p));
+    let mut parts = read_all(names.iter().map(|name| log.join(name)).collect::<Result<_>>()?)?;
+    let folder = log.join("_sidecars")?;
+    let sidecars = parts.iter().flatten().filter_map(|action| action.sidecar.as_ref());
+    let sidecars = sidecars.map(|sidecar| folder.resolve(&sidecar.path)).collect::<Result<_>>()?;
+    parts.extend(read_all(sidecars)?);
+    Ok(parts.into_iter().flatten().collect())
+}
+
+fn read_file(place: &Place) -> Result<Vec<Action>> {
+    if place.name().ends_with(".json") {
+        let actions = commit::parse(&place.read()?, place)?;
+        return Ok(actions.into_iter().filter(|action| action.remove.is_none()).collect());
+    }
+    let file = ParquetFile::open(place.clone(), place.size()?)?;
+    let wanted = ["add", "metaData", "protocol", "domainMetadata", "sidecar"];
+    let is_wanted = |field: &Field| wanted.contains(&field.name().as_str());
+    let mut actions = Vec::new();
+    for batch in file.batches(is_wanted, (0..file.row_groups().len()).collect(), None)? {
+        append(&batch.at(place)?, &mut actions).at(place)?;
+    }
+    Ok(actions)
+}
+
+fn append(batch: &RecordBatch, actions: &mut Vec<Action>) -> Result<()> {
+    for (field, column) in batch.schema_ref().fields().iter().zip(batch.columns()) {
+        match (field.name().as_str(), column.as_struct_opt()) {
+            ("add", Some(column)) => actions.extend(adds(column)?),
+            (name, _) => {
+                for (_, json) in to_json(Some(column))? {
+                    actions.push(from_json(&format!("{{\"{name}\":{json}}}"))?);
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Nearly every row is an add, so their usual fields skip the detour through JSON.
+fn adds(column: &StructArray) -> Result<impl Iterator<Item = Action>> {
+    let part = |name| column.column_by_name(name);
+    let texts = |name| part(name).and_then(|part| part.as_string_opt::<i32>());
+    let numbers = |name| part(name).and_then(|part| part.as_primitive_opt::<Int64Type>());
+    let maps = |name| part(name).and_then(|part| part.as_map_opt());
+    let (Some(paths), Some(sizes), Some(partitions)) =
+        (texts("path"), numbers("size"), maps("partitionValues"))
+    else {
+        return Err(Error::Refused("its files lack a path, a size or partition values".into()));
+    };
+    let (stats, providers) = (texts("stats"), texts("clusteringProvider"));
+    let (times, tags) = (numbers("modificationTime"), maps("tags"));
+    let add = |row| Add {
+        path: paths.value(row).to_owned(),
+        partition_values: map_at(partitions, row).unwrap_or_default(),
+        size: sizes.value(row) as u64,
+        modification_time: times.map_or(0, |times| times.value(row)),
+        stats: text_at(stats, row),
+        tags: tags.and_then(|tags| map_at(tags, row)),
+        clustering_provider: text_at(providers, row),
+        ..Add::default()
+    };
+    let mut adds: Vec<_> =
+        (0..column.len()).map(|row| column.is_valid(row).then(|| add(row))).collect();
+    for (row, json) in to_json(part("deletionVector"))? {
+        if let Some(add) = &mut adds[row] {
+            add.deletion_vector = from_json(&json)?;
+        }
+    }
+    if adds.iter().flatten().any(|add| add.stats.is_none()) {
+        // Statistics are optional, so a value that JSON cannot hold only loses them.
+        for (row, json) in to_json(part("stats_parsed")).unwrap_or_default() {
+            if let Some(add) = &mut adds[row] {
+                add.stats.get_or_insert(json);
+            }
+        }
+    }
+    Ok(adds.into_iter().flatten().map(|add| Action { add: Some(add), ..Action::default() }))
+}
+
+fn text_at(texts: Option<&StringArray>, row: usize) -> Option<String> {
+    texts.filter(|texts| texts.is_valid(row)).map(|texts| texts.value(row).to_owned())
+}
+
+fn map_at(maps: &MapArray, row: usize) -> Option<TextMap> {
+    let (keys, values) = (maps.keys().as_string_opt(), maps.values().as_string_opt());
+    let entries = maps.value_offsets()[row] as usize..maps.value_offsets()[row + 1] as usize;
+    let entries = entries.filter_map(|at| Some((text_at(keys, at)?, text_at(values, at))));
+    maps.is_valid(row).then(|| entries.collect())
+}
+
+/// The rows that are not null.
+fn to_json(column: Option<&ArrayRef>) -> Result<Vec<(usize, String)>> {
+    let Some(column) = column.filter(|column| column.logical_null_count() < column.len()) else {
+        return Ok(Vec::new());
+    };
+    let field = Field::new("", column.data_type().clone(), true).into();
+    let options = EncoderOptions::default();
+    let mut encoder = make_encoder(&field, column, &options)?;
+    let encode = |row| {
+        let mut json = Vec::new();
+        encoder.encode(row, &mut json);
+        (row, String::from_utf8_lossy(&json).into_owned())
+    };
+    Ok((0..column.len()).filter(|row| column.is_valid(*row)).map(encode).collect())
+}
+
+fn from_json<T: DeserializeOwned>(json: &str) -> Result<T> {
+    serde_json::from_str(json).at("an action")
+}

@@ -1,0 +1,107 @@
+//! The live files: their rows and their bounds.
+
+use std::collections::BTreeSet;
+
+use lakeplan_planner::stats::{FileColumn, Files, Table};
+
+use crate::data::ParquetFile;
+use crate::delta::actions::Add;
+use crate::delta::schema::Leaf;
+use crate::delta::{Snapshot, bounds};
+use crate::{Result, workers};
+
+/// Footers are read for at most this many files whose rows the log does not count.
+const COUNTED_FOOTERS: usize = 4096;
+
+pub struct Counted<'a> {
+    pub add: &'a Add,
+    /// Deleted rows too.
+    pub rows: u64,
+}
+
+impl Counted<'_> {
+    pub fn live_rows(&self) -> u64 {
+        self.rows.saturating_sub(self.add.deleted_rows())
+    }
+}
+
+/// Oldest first. A count that neither the log nor a footer gives is estimated from the size.
+pub fn count_rows(snapshot: &Snapshot, reads_data: bool) -> Vec<Counted<'_>> {
+    let files = snapshot.files();
+    let mut rows: Vec<_> = files.iter().map(|add| add.stored_rows()).collect();
+    let unknown = files.iter().zip(&mut rows).filter(|(_, rows)| rows.is_none() && reads_data);
+    // A file that cannot be opened is reported when the sample is drawn.
+    let _ = workers::map(workers::WAITING, unknown.take(COUNTED_FOOTERS), |(add, rows)| {
+        *rows = Some(ParquetFile::open(snapshot.place.resolve(&add.path)?, add.size)?.rows());
+        Ok(())
+    });
+    let known =
+        files.iter().zip(&rows).filter_map(|(add, rows)| Some((add.size as f64, (*rows)? as f64)));
+    let (bytes, counted) = known.fold((0.0, 0.0), |sum, file| (sum.0 + file.0, sum.1 + file.1));
+    let estimate = |add: &Add| (add.size as f64 * counted / f64::max(bytes, 1.0)).ceil() as u64;
+    let counted = |(add, rows): (_, Option<u64>)| Counted {
+        add,
+        rows: rows.unwrap_or_else(|| estimate(add)),
+    };
+    files.into_iter().zip(rows).map(counted).collect()
+}
+
+pub fn describe(table: &mut Table, all: &[Counted], leaves: &[&Leaf], limit: usize) -> Result<()> {
+    let files = fair_part(all, limit);
+    let blocks = workers::map(workers::cores(), files.chunks(512), |block| {
+        Ok(block
+            .iter()
+            .map(|file| bounds::read(file.add, file.live_rows(), leaves))
+            .collect::<Vec<_>>())
+    })?;
+    let empty =
+        |leaf: &&Leaf| FileColumn { name: leaf.column.name.clone(), ..FileColumn::default() };
+    let mut columns: Vec<_> = leaves.iter().map(empty).collect();
+    for file in blocks.into_iter().flatten() {
+        for (column, bounds) in columns.iter_mut().zip(file) {
+            column.min.push(bounds.min);
+            column.max.push(bounds.max);
+            column.nulls.push(bounds.nulls);
+        }
+    }
+    let rows: Vec<_> = files.iter().map(|file| file.live_rows()).collect();
+    for (leaf, listed) in leaves.iter().zip(&columns) {
+        summarise(table, leaf, listed, &rows, all);
+    }
+    let is_known = |column: &FileColumn| {
+        column.nulls.iter().any(Option::is_some) || column.min.iter().any(Option::is_some)
+    };
+    columns.retain(is_known);
+    table.files =
+        Some(Files { bytes: files.iter().map(|file| file.add.size).collect(), rows, columns });
+    Ok(())
+}
+
+/// One file at random from each of `limit` equal stretches.
+fn fair_part<'a, 'b>(files: &'a [Counted<'b>], limit: usize) -> Vec<&'a Counted<'b>> {
+    let (count, mut random) = (files.len().min(limit), fastrand::Rng::with_seed(1));
+    let edge = |stretch: usize| stretch * files.len() / count;
+    (0..count).map(|stretch| &files[random.usize(edge(stretch)..edge(stretch + 1))]).collect()
+}
+
+/// The whole column's figures, where every listed file has them.
+fn summarise(table: &mut Table, leaf: &Leaf, listed: &FileColumn, rows: &[u64], all: &[Counted]) {
+    let scale = table.rows as f64 / rows.iter().sum::<u64>().max(1) as f64;
+    let Some(column) = table.columns.iter_mut().find(|column| column.name == listed.name) else {
+        return;
+    };
+    let nulls: Option<u64> = listed.nulls.iter().copied().sum();
+    column.nulls = nulls.map(|nulls| (nulls as f64 * scale).round() as u64);
+    let is_bounded = |file: usize| {
+        (listed.min[file].is_some() && listed.max[file].is_some())
+            || listed.nulls[file] == Some(rows[file])
+    };
+    let (min, max) = (listed.min.iter().flatten().min(), listed.max.iter().flatten().max());
+    if (0..rows.len()).all(is_bounded) && min <= max {
+        (column.min, column.max) = (min.cloned(), max.cloned());
+    }
+    if leaf.is_partition {
+        let values = all.iter().filter_map(|file| file.add.partition_value(leaf.physical.last()));
+        column.distinct = Some(values.collect::<BTreeSet<_>>().len() as u64);
+    }
+}
