@@ -8,12 +8,16 @@ mod delta;
 pub mod demo;
 mod error;
 mod folder;
+mod rewrite;
 mod statistics;
 mod store;
 mod workers;
 
+use lakeplan_planner::plan::TablePlan;
+
 pub use error::{Error, Result};
 pub use folder::Folder;
+pub use rewrite::{Options, Outcome, Rewrite, Rollback};
 pub use statistics::{Gathered, Wanted};
 
 pub enum Lake {
@@ -25,6 +29,20 @@ impl Lake {
     /// Opens a table, a folder of tables, or the storage URL of either.
     pub fn open(text: &str) -> Result<Self> {
         Folder::open(text).map(Lake::Folder)
+    }
+
+    /// Checks a table's plan, and writes nothing until the result is run.
+    pub fn rewrite<'a>(&self, plan: &'a TablePlan, options: &'a Options) -> Result<Rewrite<'a>> {
+        match self {
+            Lake::Folder(folder) => Rewrite::prepare(folder, plan, options),
+        }
+    }
+
+    /// Checks that a table's plan can be undone, and writes nothing until the result is run.
+    pub fn rollback<'a>(&self, plan: &'a TablePlan) -> Result<Rollback<'a>> {
+        match self {
+            Lake::Folder(folder) => Rollback::prepare(folder, plan),
+        }
     }
 
     pub fn statistics(&self, wanted: &Wanted) -> Result<Gathered> {

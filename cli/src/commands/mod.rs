@@ -1,12 +1,15 @@
 //! A module for each command, with its `Args` and its `run`.
 
 mod analyze;
+mod apply;
 mod ddl;
-mod drift;
 mod demo;
+mod drift;
 mod link;
 mod plan;
+mod rollback;
 mod stats;
+mod verify;
 
 use crate::output::Output;
 
@@ -26,6 +29,12 @@ pub enum Command {
     Link(link::Args),
     /// Show how the joins and filters change from one window of days to the next
     Drift(drift::Args),
+    /// Carry a plan out
+    Apply(apply::Args),
+    /// Replay a log against the real files
+    Verify(verify::Args),
+    /// Bring back the files that `apply` replaced
+    Rollback(rollback::Args),
 }
 
 impl Command {
@@ -35,6 +44,9 @@ impl Command {
             Command::Stats(args) => stats::run(args, output),
             Command::Plan(args) => plan::run(args, output),
             Command::Analyze(args) => analyze::run(args, output),
+            Command::Apply(args) => apply::run(args, output),
+            Command::Verify(args) => verify::run(args, output),
+            Command::Rollback(args) => rollback::run(args, output),
             Command::Ddl(args) => ddl::run(args, output),
             Command::Drift(args) => drift::run(args, output),
             Command::Link(args) => link::run(args, output),

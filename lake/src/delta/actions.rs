@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use lakeplan_planner::Layout;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -127,11 +126,6 @@ impl Add {
 
     pub fn tag(&self, name: &str) -> Option<&str> {
         self.tags.as_ref()?.get(name)?.as_deref()
-    }
-
-    /// The layout that lakeplan wrote this file in, by physical names.
-    pub fn layout(&self) -> Option<Layout> {
-        serde_json::from_str(self.tag(LAYOUT_TAG)?).ok()
     }
 
     pub fn deleted_rows(&self) -> u64 {

@@ -1,0 +1,118 @@
+//! New data files. Each is read back, and none outlives a run that did not commit it.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::BufWriter;
+use std::sync::Mutex;
+
+use arrow::array::RecordBatch;
+use parquet::basic::Compression;
+
+use super::job::{Job, Share};
+use crate::Result;
+use crate::data::checksum::Checksum;
+use crate::data::{FileWriter, ParquetFile};
+use crate::delta::actions::{Add, LAYOUT_TAG, RUN_TAG};
+use crate::delta::bounds::Collector;
+use crate::delta::now;
+use crate::error::At;
+use crate::store::{Place, absolute_url};
+use crate::workers::{self, lock};
+
+/// The files that a run has begun. Dropping it deletes those that no commit can name.
+#[derive(Default)]
+pub struct Drafts {
+    begun: Mutex<Vec<(String, Place)>>,
+    kept: Mutex<BTreeSet<String>>,
+}
+
+impl Drafts {
+    pub fn keep(&self, adds: &[Add]) {
+        *lock(&self.kept) = adds.iter().map(|add| add.path.clone()).collect();
+    }
+
+    pub fn sync(&self) -> Result<()> {
+        workers::map(workers::WAITING, lock(&self.begun).iter(), |(_, place)| place.sync())
+            .map(drop)
+    }
+}
+
+impl Drop for Drafts {
+    fn drop(&mut self) {
+        let (begun, kept) = (lock(&self.begun), lock(&self.kept));
+        let unused = begun.iter().filter(|(path, _)| !kept.contains(path));
+        // A file that stays behind does no harm, and VACUUM removes it.
+        let _ = workers::map(workers::WAITING, unused, |(_, place)| Ok(place.delete()));
+    }
+}
+
+pub struct Output<'a> {
+    job: &'a Job<'a>,
+    add: Add,
+    place: Place,
+    file: File,
+    writer: FileWriter<BufWriter<File>>,
+    statistics: Collector<'a>,
+}
+
+impl<'a> Output<'a> {
+    /// In the partition, and the folder, of `sibling`.
+    pub fn begin(
+        job: &'a Job<'a>,
+        sibling: &Add,
+        codec: Compression,
+        share: Share,
+    ) -> Result<Self> {
+        let is_inside = |path: &&String| {
+            absolute_url(path).is_none() && !path.starts_with('/') && !path.contains("..")
+        };
+        let folder = Some(&sibling.path).filter(is_inside).and_then(|path| path.rsplit_once('/'));
+        let folder = folder.map_or(String::new(), |(folder, _)| format!("{folder}/"));
+        let path = format!("{folder}part-{}.parquet", uuid::Uuid::new_v4());
+        let place = job.snapshot.place.resolve(&path)?;
+        lock(&job.drafts.begun).push((path.clone(), place.clone()));
+
+        let file = place.create()?;
+        let out = BufWriter::with_capacity(1 << 20, file.try_clone().at(&place)?);
+        let mut writer = FileWriter::new(out, &job.snapshot.schema.stored, codec).at(&place)?;
+        (writer.memory, writer.threads) = (share.memory as usize / 8, share.threads);
+        let tags = [(LAYOUT_TAG, &job.target.tag), (RUN_TAG, &job.run_id)];
+        let is_clustered = job.snapshot.protocol.has("clustering") && !job.target.keys.is_empty();
+        let add = Add {
+            path,
+            partition_values: sibling.partition_values.clone(),
+            tags: Some(tags.map(|(name, value)| (name.to_owned(), Some(value.clone()))).into()),
+            clustering_provider: is_clustered.then(|| "lakeplan".to_owned()),
+            ..Add::default()
+        };
+        Ok(Output {
+            job,
+            add,
+            place,
+            file,
+            writer,
+            statistics: Collector::new(&job.target.covered),
+        })
+    }
+
+    pub fn write(&mut self, rows: &RecordBatch) -> Result<()> {
+        self.statistics.add(rows);
+        self.writer.write(rows).at(&self.place)
+    }
+
+    /// With the checksum of what a reader finds in the file.
+    pub fn finish(self) -> Result<(Add, Checksum)> {
+        let Output { job, add, place, file, writer, statistics } = self;
+        writer.finish().at(&place)?;
+        let written = ParquetFile::of_draft(place.clone(), &file)?;
+        let batches =
+            written.read_draft(file.try_clone().at(&place)?, &job.snapshot.schema.stored)?;
+        let checksum = batches.map(|batch| Ok(Checksum::of(&batch?))).sum::<Result<_>>()?;
+        let size = file.metadata().at(&place)?.len();
+        place.upload(file)?;
+        Ok((
+            Add { size, modification_time: now(), stats: Some(statistics.to_json()), ..add },
+            checksum,
+        ))
+    }
+}
