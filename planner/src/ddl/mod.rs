@@ -6,6 +6,7 @@
 //! plan says.
 
 mod change;
+mod cuts;
 mod dbt;
 mod delta;
 mod iceberg;
@@ -23,7 +24,7 @@ pub use statement::{Addressing, Statement, Target};
 
 use crate::plan::{PricedLayout, TablePlan};
 use crate::stats::{Format, Table};
-use crate::{Engine, Layout, Name, Plan, Settings};
+use crate::{Engine, Layout, LayoutKind, Name, Plan, Settings};
 use change::Change;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -58,6 +59,10 @@ pub enum Refusal {
     UnknownColumn(Name),
     #[error("{0} is not a value of the first partition column. Plan again")]
     BadPartitionValue(String),
+    #[error("its cut values are missing, as they are from any link. Use the plan file")]
+    CutsLeftOut,
+    #[error("only Spark 4 writes a fitted layout by SQL. Run lakeplan apply with this plan")]
+    CutsNeedApply,
 }
 
 /// The steps from `table` as it is to `layout`, in order.
@@ -68,7 +73,8 @@ pub fn steps(table: &Table, layout: &Layout, settings: &Settings) -> Result<Vec<
         return Err(Refusal::NeedsPlanFile);
     }
     match (settings.engine, table.format) {
-        _ if layout.kind == crate::LayoutKind::Fitted => Err(Refusal::NeedsApply),
+        (Engine::Spark, _) if layout.kind == LayoutKind::Fitted => cuts::steps(&change),
+        _ if layout.kind == LayoutKind::Fitted => Err(Refusal::CutsNeedApply),
         (Engine::Duckdb, _) => Err(Refusal::NeedsApply),
         (Engine::Trino | Engine::Athena, _) => trino::steps(&change),
         (_, Format::Delta) => delta::steps(&change),

@@ -92,7 +92,7 @@ pub(super) fn steps(change: &Change, copy: Copy) -> Result<Vec<Step>, Refusal> {
 }
 
 /// The table may have changed since it was planned, so the engine is asked as well.
-fn guards(change: &Change) -> Vec<Step> {
+pub(super) fn guards(change: &Change) -> Vec<Step> {
     let check = |check| Step::Run(Statement::Check(check));
     if Dialect::of(change.engine()) == Dialect::Trino {
         let why = "Changes nothing, and stops on a row filter or a column mask, which a copy would \
@@ -238,7 +238,7 @@ impl Copy {
 }
 
 /// Part of the copy itself, so that a client which carries on after errors cannot get past it.
-fn spark_guard(target: &Target) -> String {
+pub(super) fn spark_guard(target: &Target) -> String {
     let mut guard = "WHERE assert_true(instr(typeof(_metadata), 'row_id') = 0, \
                      'the table tracks rows') IS NULL"
         .to_owned();

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::cuts::Route;
 use super::quote::{Dialect, list};
 use super::replace::{Check, Copy, Role};
 use crate::layout::{PartitionField, Transform};
@@ -28,6 +29,10 @@ pub enum Statement {
     },
     OptimizeFull,
     ComputeDeltaStatistics,
+    WriteCuts {
+        files: usize,
+        route: Route,
+    },
     AddPartitionField(PartitionField),
     DropPartitionField(PartitionField),
     DeclareEvolved,
@@ -156,6 +161,7 @@ impl Statement {
                 alter(format!("SET PROPERTIES partitioning = {}", trino_partitioning(fields)))
             }
             Compact { below_bytes, from } => compact(target, *below_bytes) + &filter(from, dialect),
+            WriteCuts { files, route } => route.sql(target, *files),
             Check(check) => check.sql(target),
             Copy(copy) => copy.sql(target),
             Rename { from, to } => Role::rename(target, *from, *to),
@@ -188,7 +194,7 @@ fn filter(from: &Option<Bound>, dialect: Dialect) -> String {
 }
 
 impl Bound {
-    fn sql(&self, dialect: Dialect) -> String {
+    pub(super) fn sql(&self, dialect: Dialect) -> String {
         let text = self.column_type.format(&self.value);
         let spaced = text.replace('T', " ");
         let literal = match (&self.column_type, dialect) {

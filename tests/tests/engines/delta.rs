@@ -56,6 +56,16 @@ fn a_table_is_ordered_in_place() {
 }
 
 #[test]
+fn a_fitted_layout_gets_one_file_for_each_leaf() {
+    on_spark(|shell| {
+        let mut subject = create(shell, "cuts");
+        let cuts = r#"[[0,"300"], [1,"2026-02-01"],null,null, [2,"500"],null,[0,"700"],null,null]"#;
+        let cuts = Some(serde_json::from_str(cuts).unwrap());
+        assert_eq!(subject.move_to(Layout { cuts, ..layout("fitted(AWKWARD, d, s.x)") }), 5);
+    });
+}
+
+#[test]
 fn a_table_is_replaced_and_keeps_its_settings() {
     on_spark(|shell| {
         let mut subject = create(shell, "table");

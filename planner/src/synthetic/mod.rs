@@ -1,5 +1,9 @@
 //! Made-up tables, for examples, lessons and tests. A recipe and a seed fix every row.
 
+mod whole;
+
+pub use whole::WholeColumn;
+
 use serde::{Deserialize, Serialize};
 
 use crate::stats::{
