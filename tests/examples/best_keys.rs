@@ -35,7 +35,10 @@ fn read_column(folder: &Path, column: &Column) -> Result<WholeColumn> {
         for batch in reader.with_projection(only).build()? {
             let array = batch?.remove_column(0);
             let texts = ArrayFormatter::try_new(&array, &Default::default())?;
-            values.extend((0..array.len()).filter_map(|row| column.column_type.parse(&texts.value(row).to_string())));
+            values.extend(
+                (0..array.len())
+                    .filter_map(|row| column.column_type.parse(&texts.value(row).to_string())),
+            );
         }
     }
     Ok(WholeColumn::new(column.name.clone(), values))
@@ -43,22 +46,37 @@ fn read_column(folder: &Path, column: &Column) -> Result<WholeColumn> {
 
 fn ordered_choices(columns: usize) -> Vec<Vec<usize>> {
     let longer = |keys: &Vec<usize>| -> Vec<Vec<usize>> {
-        (0..columns).filter(|key| !keys.contains(key)).map(|key| [keys, &[key][..]].concat()).collect()
+        (0..columns)
+            .filter(|key| !keys.contains(key))
+            .map(|key| [keys, &[key][..]].concat())
+            .collect()
     };
-    let by_size = std::iter::successors(Some(longer(&Vec::new())), |shorter| Some(shorter.iter().flat_map(longer).collect()));
+    let by_size = std::iter::successors(Some(longer(&Vec::new())), |shorter| {
+        Some(shorter.iter().flat_map(longer).collect())
+    });
     by_size.take(MAX_KEYS).flatten().collect()
 }
 
 fn filtered<'a>(workload: &'a Workload, table: &Name) -> BTreeSet<&'a Name> {
-    let scans = workload.templates.iter().flat_map(|template| template.queries()).flat_map(|query| &query.scans);
-    scans.filter(|scan| scan.table == *table).flat_map(|scan| scan.predicate.filtered_columns()).collect()
+    let scans = workload
+        .templates
+        .iter()
+        .flat_map(|template| template.queries())
+        .flat_map(|query| &query.scans);
+    scans
+        .filter(|scan| scan.table == *table)
+        .flat_map(|scan| scan.predicate.filtered_columns())
+        .collect()
 }
 
 fn main() -> Result<()> {
     let arguments: Vec<_> = std::env::args().collect();
-    let [_, lake, stats, logs @ ..] = &arguments[..] else { return Err("usage: best_keys LAKE STATS LOG...".into()) };
+    let [_, lake, stats, logs @ ..] = &arguments[..] else {
+        return Err("usage: best_keys LAKE STATS LOG...".into());
+    };
     let statistics = Statistics::from_json(&fs::read_to_string(stats)?)?;
-    let settings = Settings { metric: Metric::Files, file_bytes: Some(2 * MB), ..Settings::default() };
+    let settings =
+        Settings { metric: Metric::Files, file_bytes: Some(2 * MB), ..Settings::default() };
     let mut known = BTreeMap::new();
     println!("| Log | Table | Chosen | Best | Chosen scans more by |");
     for path in logs {
@@ -71,22 +89,41 @@ fn main() -> Result<()> {
         };
         let (seen, unseen) = (half(&lines[..lines.len() / 2])?, half(&lines[lines.len() / 2..])?);
         let planned = plan(&seen, &statistics, &settings, &mut |_, _| {})?;
-        for (advice, table) in planned.tables.iter().zip(&statistics.tables).filter(|(advice, _)| advice.chosen.is_some()) {
+        for (advice, table) in planned
+            .tables
+            .iter()
+            .zip(&statistics.tables)
+            .filter(|(advice, _)| advice.chosen.is_some())
+        {
             let names = filtered(&seen, &table.name);
             for column in table.columns.iter().filter(|column| names.contains(&column.name)) {
                 if !known.contains_key(&column.name) {
-                    known.insert(&column.name, read_column(&Path::new(lake).join(table.name.last()), column)?);
+                    known.insert(
+                        &column.name,
+                        read_column(&Path::new(lake).join(table.name.last()), column)?,
+                    );
                 }
             }
             let columns: Vec<&WholeColumn> = names.iter().map(|name| &known[name]).collect();
             let scanned = |keys: &Vec<usize>| {
                 let files = WholeColumn::clustered(&columns, keys, file_count(table.bytes, 2 * MB));
                 let tables = vec![Table { files: Some(files), ..table.clone() }];
-                let bytes = measure(&unseen, &Statistics { tables, ..Statistics::default() }, &settings)[0].scan_bytes;
-                (bytes, Layout::new(LayoutKind::Liquid, keys.iter().map(|key| columns[*key].name.clone())))
+                let bytes =
+                    measure(&unseen, &Statistics { tables, ..Statistics::default() }, &settings)[0]
+                        .scan_bytes;
+                (
+                    bytes,
+                    Layout::new(
+                        LayoutKind::Liquid,
+                        keys.iter().map(|key| columns[*key].name.clone()),
+                    ),
+                )
             };
             let all: Vec<_> = ordered_choices(columns.len()).iter().map(scanned).collect();
-            let chosen = all.iter().find(|(_, layout)| layout.columns == advice.layout.columns).ok_or("the plan is not liquid")?;
+            let chosen = all
+                .iter()
+                .find(|(_, layout)| layout.columns == advice.layout.columns)
+                .ok_or("the plan is not liquid")?;
             let best = all.iter().min_by_key(|(bytes, _)| *bytes).unwrap_or(chosen);
             let excess = 100.0 * (chosen.0 as f64 / best.0 as f64 - 1.0);
             println!("| {path} | {} | {} | {} | {excess:.1}% |", table.name, chosen.1, best.1);

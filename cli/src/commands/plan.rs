@@ -91,7 +91,7 @@ fn tables(plan: &Plan) -> String {
     let row = |table: &TablePlan| {
         let advice = match table.choice() {
             Some(option) => {
-                format!("{} ({} files)", table.reason.trim_end_matches('.'), option.files)
+                format!("{} Files: {}.", table.reason, option.files)
             }
             None => format!("keep. {}", table.reason),
         };

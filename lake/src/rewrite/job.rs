@@ -15,6 +15,7 @@ use super::Options;
 use super::groups::Group;
 use super::order::Order;
 use super::output::{Drafts, Output};
+use super::router::Router;
 use super::shuffle::Shuffle;
 use super::survey::Input;
 use super::target::Target;
@@ -205,6 +206,11 @@ impl<'a> Job<'a> {
     }
 
     fn fit(&self, group: &Group, inputs: &[Input], share: Share) -> Result<(Order, Cuts)> {
+        if let Some(cuts) = &self.target.layout.cuts {
+            let router = Router::new(cuts, &self.target.keys)?;
+            let cuts = Cuts { pieces: router.placement(), pieces_per_file: 1, pieces_per_cell: 1 };
+            return Ok((Order::Tree(router), cuts));
+        }
         let (files, bytes) =
             (file_count(group.bytes(), self.target.file_bytes), decoded_bytes(inputs));
         // Few cells make large slices to spill, and small cells sort faster.

@@ -10,6 +10,7 @@ mod order;
 mod output;
 mod partitions;
 mod rollback;
+mod router;
 mod shuffle;
 mod survey;
 mod target;

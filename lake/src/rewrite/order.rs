@@ -5,10 +5,16 @@ use arrow::datatypes::DataType;
 use lakeplan_planner::placement::{Ordering, RangeIds};
 use lakeplan_planner::{LayoutKind, Name, Value};
 
+use super::router::Router;
 use crate::data::values;
 use crate::delta::schema::Leaf;
 
-pub struct Order {
+pub enum Order {
+    Curve(Box<CurveOrder>),
+    Tree(Router),
+}
+
+pub struct CurveOrder {
     keys: Vec<(Name, Ids)>,
     ordering: Ordering,
 }
@@ -25,10 +31,20 @@ impl Order {
         let fit = |key: &Leaf| {
             (key.physical.clone(), Ids::fit(&values::leaf_array(sample, &key.physical)))
         };
-        Order { keys: keys.iter().map(fit).collect(), ordering: Ordering::new(kind, keys.len()) }
+        let ordering = Ordering::new(kind, keys.len());
+        Order::Curve(Box::new(CurveOrder { keys: keys.iter().map(fit).collect(), ordering }))
     }
 
     pub fn positions(&self, batch: &RecordBatch, seed: u64) -> Vec<u64> {
+        match self {
+            Order::Curve(curve) => curve.positions(batch, seed),
+            Order::Tree(router) => router.positions(batch, seed),
+        }
+    }
+}
+
+impl CurveOrder {
+    fn positions(&self, batch: &RecordBatch, seed: u64) -> Vec<u64> {
         let ids: Vec<_> =
             self.keys.iter().map(|(key, ids)| ids.of(&values::leaf_array(batch, key))).collect();
         self.ordering.positions(&ids.iter().map(Vec::as_slice).collect::<Vec<_>>(), seed)

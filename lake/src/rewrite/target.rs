@@ -53,8 +53,15 @@ impl Target {
 
         let file_bytes = layout.file_bytes.unwrap_or(GB).max(KB);
         let physical = Layout::new(layout.kind, keys.iter().map(|key| key.physical.clone()));
-        let tag = serde_json::to_string(&Layout { file_bytes: Some(file_bytes), ..physical })
+        let mut tag = serde_json::to_value(Layout { file_bytes: Some(file_bytes), ..physical })
             .at("a layout")?;
+        if let Some(cuts) = &layout.cuts {
+            // Tells one tree from another without repeating it in every file's entry.
+            tag["tree"] =
+                format!("{:x}", xxhash_rust::xxh3::xxh3_64(json!(cuts).to_string().as_bytes()))
+                    .into();
+        }
+        let tag = tag.to_string();
         let (covered, metadata) = coverage(&layout, &keys, &table, snapshot);
         Ok(Target { layout, keys, file_bytes, covered, metadata, tag })
     }
@@ -73,12 +80,15 @@ pub fn check_plan(plan: &TablePlan) -> Result<()> {
     let (layout, abridged) = (&plan.layout, plan.table.abridged);
     let is_built = match layout.kind {
         LayoutKind::Liquid | LayoutKind::Zorder => (1..=MAX_KEYS).contains(&layout.keys().len()),
+        LayoutKind::Fitted => layout.cuts.is_some() && layout.is_well_formed(),
         kind => kind == LayoutKind::Compact,
     };
     Err(if abridged == Some(Abridged::Disguised) {
         Error::Refused("this link's names are disguised; use the plan that it was made from".into())
     } else if abridged.is_some() && layout.from_partition.is_some() {
         Error::Refused("a link leaves out which partitions to rewrite; use the plan file".into())
+    } else if abridged.is_some() && layout.kind == LayoutKind::Fitted {
+        Error::Refused("a link leaves out a fitted layout's cuts; use the plan file".into())
     } else if plan.table.format == Format::Iceberg {
         Error::NeedsSpark("it is an Iceberg table".into())
     } else if !is_built {

@@ -2,7 +2,7 @@
 
 use arrow::array::{Array, RecordBatch};
 use arrow::compute::interleave_record_batch;
-use lakeplan_planner::stats::{Column, Encoding, SampleBuilder, Table};
+use lakeplan_planner::stats::{Column, Encoding, SampleBuilder, Table, TrialKeys};
 use lakeplan_planner::units::{GB, MB};
 use lakeplan_planner::{ColumnType, Value};
 use parquet::basic::Compression;
@@ -18,6 +18,8 @@ use crate::delta::schema::Leaf;
 use crate::error::At;
 
 const TRIAL: Spread = Spread { rows: 16_384, stretches: 64, decoded_rows: 1 << 20 };
+/// Every column is compared with at most this many that may become keys.
+const TRIAL_KEYS: usize = 64;
 const SAMPLE_STRETCHES: u64 = 1024;
 /// From an object store a window costs a row group's whole columns, so there are fewer.
 const REMOTE_BYTES: u64 = 16 * GB;
@@ -35,7 +37,7 @@ pub fn describe(
 ) -> Result<()> {
     let row_bytes = (table.bytes / table.rows).max(1);
     let trial = Spread { rows: TRIAL.rows.min(HELD_BYTES / row_bytes).max(64), ..TRIAL };
-    encode_trial(table, snapshot, files, trial)?;
+    encode_trial(table, snapshot, files, kept, trial)?;
 
     let is_ordered = |leaf: &&Leaf| !matches!(leaf.column.column_type, ColumnType::Other(_));
     let kept: Vec<_> = kept.iter().copied().filter(is_ordered).collect();
@@ -95,6 +97,7 @@ fn encode_trial(
     table: &mut Table,
     snapshot: &Snapshot,
     files: &[Counted],
+    kept: &[&Leaf],
     spread: Spread,
 ) -> Result<()> {
     let schema = &snapshot.schema;
@@ -127,14 +130,29 @@ fn encode_trial(
     let encoded =
         bytes_by_leaf(trial.row_groups().iter().flat_map(|group| group.columns()), &schema.leaves);
 
+    let values_of = |leaf: &Leaf| match leaf.column.column_type {
+        ColumnType::Other(_) => Vec::new(),
+        _ => values::to_values(&values::leaf_array(&shuffled, &leaf.physical)),
+    };
+    let mut keys = TrialKeys::default();
+    let candidates =
+        kept.iter().filter(|leaf| !leaf.is_partition && leaf.column.column_type.has_bounds());
+    candidates
+        .take(TRIAL_KEYS)
+        .for_each(|leaf| keys.add(leaf.column.name.clone(), values_of(leaf)));
+
     let total: f64 = drawn.iter().flat_map(|(bytes, ..)| bytes).sum();
     for (at, (column, leaf)) in table.columns.iter_mut().zip(&schema.leaves).enumerate() {
         let stored: f64 = drawn.iter().map(|(bytes, ..)| bytes[at]).sum();
         column.share = (total > 0.0).then(|| (stored / total).min(1.0));
         if !leaf.is_partition {
             let tally = Tally::of([&shuffled].into_iter(), leaf);
-            column.encoding =
-                Some(Encoding { rows: tally.rows, distinct: tally.distinct, bytes: encoded[at] });
+            column.encoding = Some(Encoding {
+                rows: tally.rows,
+                distinct: tally.distinct,
+                bytes: encoded[at],
+                follows: keys.followed_by(&column.name, values_of(leaf)),
+            });
             tally.estimate(column, table.rows);
         }
     }

@@ -73,6 +73,7 @@ pub fn candidates(replay: &Replay, effort: Effort) -> Vec<Candidate> {
     if table.files.is_some() || table.file_count.is_some() {
         found.push(search.at_best_size(search.priced(compact)));
     }
+    found.retain(|candidate| is_cut(&candidate.layout, &candidate.cost));
     found.retain(|candidate| {
         !matches!(search.writer.move_to(&candidate.layout), Move::Impossible(_))
     });
@@ -135,13 +136,18 @@ pub fn settle(replay: &Replay, written: &Layout) -> Result<Layout, PlanError> {
     Ok(layout)
 }
 
+/// Keys mean nothing in a single file, however well it compresses.
+fn is_cut(layout: &Layout, cost: &Cost) -> bool {
+    layout.keys().is_empty() || cost.files >= 2.0
+}
+
 /// Doubles the file size for as long as that helps.
 fn at_best_size(replay: &Replay, sizes: &[u64], mut best: Candidate) -> Candidate {
     let open = open_bytes(replay.settings);
     for size in &sizes[1..] {
         let layout = Layout { file_bytes: Some(*size), ..best.layout.clone() };
         let cost = replay.price(&layout);
-        if cost.total(open) > 1.001 * best.cost.total(open) {
+        if cost.total(open) > 1.001 * best.cost.total(open) || !is_cut(&layout, &cost) {
             break;
         }
         best = Candidate { layout, cost };

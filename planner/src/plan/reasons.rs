@@ -34,9 +34,7 @@ fn gain(table: &TablePlan, option: &PricedLayout) -> String {
     let scope =
         if option.layout.from_partition.is_some() { " on the recent partitions" } else { "" };
     match option.layout.kind {
-        LayoutKind::Compact => {
-            format!("compaction to {} files saves opening small ones", option.files)
-        }
+        LayoutKind::Compact => "compaction saves opening small files".to_owned(),
         _ if saved < 0.0 => format!("{}{scope} scans {:.0}% more", option.layout, -saved),
         _ => format!("{}{scope} scans {:.0}% less", option.layout, saved.min(99.0)),
     }

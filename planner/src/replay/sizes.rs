@@ -55,10 +55,10 @@ impl Rewrite<'_> {
     /// Each column's bytes afterwards, as a share of the table's bytes today.
     pub fn shares(&self, current: &[f64]) -> Vec<f64> {
         let table_bytes = self.table.bytes.max(1) as f64;
-        let share = |(index, column): (usize, &Column)| match column.encoding {
+        let share = |(index, column): (usize, &Column)| match &column.encoding {
             _ if is_in_path(self.table, self.layout, column) => 0.0,
             Some(trial) if trial.rows > 0 => {
-                self.row_bytes(column, trial, self.spans[index]) * self.rows / table_bytes
+                self.row_bytes(column, trial, self.span(index, trial)) * self.rows / table_bytes
             }
             _ => current[index],
         };
@@ -70,7 +70,19 @@ impl Rewrite<'_> {
         data.into_iter().map(|share| share * scale).collect()
     }
 
-    fn row_bytes(&self, column: &Column, trial: Encoding, span: f64) -> f64 {
+    /// A column also narrows with the keys that it follows.
+    fn span(&self, index: usize, trial: &Encoding) -> f64 {
+        let keys = self
+            .table
+            .columns
+            .iter()
+            .zip(&self.spans)
+            .filter(|(key, _)| self.layout.uses(&key.name));
+        keys.filter_map(|(key, span)| Some(span + trial.follows.get(&key.name)?.max(0.0)))
+            .fold(self.spans[index], f64::min)
+    }
+
+    fn row_bytes(&self, column: &Column, trial: &Encoding, span: f64) -> f64 {
         let (trial_rows, trial_distinct) = (trial.rows as f64, trial.distinct.max(1) as f64);
         let present = 1.0 - (column.nulls.unwrap_or(0) as f64 / self.rows).min(1.0);
         let distinct = (column.distinct.unwrap_or(self.rows as u64) as f64).max(trial_distinct);
@@ -104,10 +116,8 @@ impl Rewrite<'_> {
     /// The share of indexes that run-length encoding leaves: a key with few values has long runs.
     fn unrepeated(&self, column: &Column, distinct: f64) -> f64 {
         let keys = self.layout.keys();
-        if !keys.contains(&column.name)
-            || self.layout.cuts.is_some()
-            || distinct > crate::placement::RANGE_IDS as f64
-        {
+        let has_own_ids = keys.len() == 1 || distinct <= crate::placement::RANGE_IDS as f64;
+        if !keys.contains(&column.name) || self.layout.cuts.is_some() || !has_own_ids {
             return 1.0;
         }
         let steps = libm::pow(self.rows / self.partitions, 1.0 / keys.len() as f64);

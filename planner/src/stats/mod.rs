@@ -5,10 +5,13 @@ mod json;
 mod packing;
 mod sample;
 mod table;
+mod trial;
 
 pub use json::StatisticsError;
 pub use sample::{Ranked, Sample, SampleBuilder, SampleColumn, sample_rows_among, sample_rows_for};
-pub use table::{Abridged, Column, Encoding, FileColumn, Files, Format, Level, Table, Writes};
+pub use table::{Abridged, Column, FileColumn, Files, Format, Level, Table, Writes};
+
+pub use trial::{Encoding, TrialKeys};
 
 use crate::Name;
 

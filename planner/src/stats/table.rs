@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Sample;
+use super::{Encoding, Sample};
 use crate::{ColumnType, Layout, Name, Value};
 
 // `remote = "Self"` lets `json` wrap the derived code, to type each value by its column.
@@ -95,16 +95,6 @@ pub struct Column {
     pub not_null: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub comment: Option<String>,
-}
-
-/// A trial file: rows from all over the table, shuffled, and written in the table's codec.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Encoding {
-    pub rows: u64,
-    /// Distinct values among those rows.
-    pub distinct: u64,
-    /// The column chunk's compressed size.
-    pub bytes: u64,
 }
 
 /// How the table is written, which sets the upkeep of a layout and what is safe to change.

@@ -21,7 +21,8 @@ impl WholeColumn {
     pub fn new(name: Name, values: Vec<Value>) -> Self {
         let mut sorted: Vec<(Value, u32)> = values.into_iter().zip(0..).collect();
         sorted.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        let (mut distinct, mut rows, mut ascending) = (Vec::new(), vec![0; sorted.len()], Vec::new());
+        let (mut distinct, mut rows, mut ascending) =
+            (Vec::new(), vec![0; sorted.len()], Vec::new());
         for (value, row) in sorted {
             if distinct.last() != Some(&value) {
                 distinct.push(value);
@@ -30,7 +31,12 @@ impl WholeColumn {
             ascending.push(distinct.len() as u32 - 1);
         }
         let ids = RangeIds::fit(&ascending);
-        WholeColumn { name, distinct, range_ids: rows.iter().map(|index| ids.id(index)).collect(), rows }
+        WholeColumn {
+            name,
+            distinct,
+            range_ids: rows.iter().map(|index| ids.id(index)).collect(),
+            rows,
+        }
     }
 
     /// The files, of one byte a row, that Liquid Clustering on these of the columns makes.
@@ -41,7 +47,8 @@ impl WholeColumn {
         let mut sampled: Vec<u64> = positions.iter().copied().step_by(step).collect();
         sampled.sort_unstable();
         let placement = Placement::fit(&sampled, files);
-        let homes: Vec<u32> = positions.iter().map(|position| placement.file(*position) as u32).collect();
+        let homes: Vec<u32> =
+            positions.iter().map(|position| placement.file(*position) as u32).collect();
         let mut rows = vec![0; placement.files()];
         homes.iter().for_each(|home| rows[*home as usize] += 1);
         let columns = columns.iter().map(|column| column.bounds(&homes, rows.len())).collect();
@@ -55,7 +62,14 @@ impl WholeColumn {
             (*least, *most) = (*index.min(least), *index.max(most));
         }
         let value = |index: u32| self.distinct.get(index as usize).cloned();
-        let (min, max) = extents.into_iter().map(|(least, most)| (value(least), value(most))).unzip();
-        FileColumn { name: self.name.clone(), min, max, nulls: vec![Some(0); files], buckets: Vec::new() }
+        let (min, max) =
+            extents.into_iter().map(|(least, most)| (value(least), value(most))).unzip();
+        FileColumn {
+            name: self.name.clone(),
+            min,
+            max,
+            nulls: vec![Some(0); files],
+            buckets: Vec::new(),
+        }
     }
 }

@@ -1,6 +1,5 @@
 //! Replay on a sample against the same layout built on every row.
 
-
 use lakeplan_planner::replay::{explain, measure};
 use lakeplan_planner::settings::Metric;
 use lakeplan_planner::stats::Table;
@@ -64,11 +63,19 @@ fn predictions_hold_at_100_files_and_at_5000() {
         let table = recipe.table_sampling(sample_rows).unwrap();
         let before = statistics([table.clone()]);
         let workload = workload(&queries(), &before);
-        let settings = Settings { metric: Metric::Files, file_bytes: Some(table.bytes / files), ..Settings::default() };
+        let settings = Settings {
+            metric: Metric::Files,
+            file_bytes: Some(table.bytes / files),
+            ..Settings::default()
+        };
         for keys in [&[1][..], &[0, 1], &[3, 0, 2], &[1, 2, 3], &[0, 1, 3, 4]] {
-            let layout = Layout::new(LayoutKind::Liquid, keys.iter().map(|key| columns[*key].name.clone()));
+            let layout =
+                Layout::new(LayoutKind::Liquid, keys.iter().map(|key| columns[*key].name.clone()));
             let predicted = explain(&workload, &before, &settings, &table.name, &layout).unwrap();
-            let after = Table { files: Some(WholeColumn::clustered(&columns, keys, files)), ..table.clone() };
+            let after = Table {
+                files: Some(WholeColumn::clustered(&columns, keys, files)),
+                ..table.clone()
+            };
             let measured = measure(&workload, &statistics([after]), &settings)[0].scan_bytes;
             let ratio = predicted.scan_bytes_after as f64 / measured as f64;
             assert!((0.95..=1.05).contains(&ratio), "{layout} in {files} files: {ratio}");

@@ -11,8 +11,10 @@ use crate::fixtures::{files_of, statistics, workload};
 const FILES: usize = 12;
 const LONG: &str = "a-prefix-of-exactly-32-character";
 
+type Spellings = Vec<(String, String)>;
+
 /// Each column's name, type, and values in ascending order: as stored, and as a query writes them.
-fn columns() -> Vec<(&'static str, &'static str, Vec<(String, String)>)> {
+fn columns() -> Vec<(&'static str, &'static str, Spellings)> {
     let same =
         |texts: &[&str]| texts.iter().map(|text| (text.to_string(), text.to_string())).collect();
     let pairs = |pairs: &[(&str, &str)]| {
