@@ -202,6 +202,26 @@ test("200 tables: labels do not collide, and the graph pans and zooms", async (t
   assert.ok((await labels())[0].left < near[0].left);
 });
 
+test("a first plan comes before the final one, which can be stopped and taken up again", async (t) => {
+  // Holds back the final plan of the opened files until the test lets it through.
+  const prepare = () => {
+    const post = Worker.prototype.postMessage;
+    Worker.prototype.postMessage = function (call) {
+      const isFinal = /^{"Plan".*"quick":false/.test(call.request) && call.parts.length > 1;
+      if (!isFinal || globalThis.released) post.call(this, call);
+    };
+  };
+  const page = await visit(t, { prepare });
+  await page.getByLabel("Open log and statistics").setInputFiles(Object.values(many(20)));
+  await page.getByText("This is a first plan").waitFor();
+  await page.locator("#queries").waitFor();
+  await click(page, "Cancel");
+  assert.match(await text(page, "#answer h2"), /of 12 tables/);
+  await page.evaluate("globalThis.released = true");
+  await click(page, "Plan again");
+  assert.match(await text(page, "#answer h2"), /of 20 tables/);
+});
+
 test("plan.json from the command line opens in the page", async (t) => {
   const { log, statistics } = shop();
   const plan = file(

@@ -165,7 +165,7 @@ pub fn sort(mut files: Vec<Part>, report: Report) -> Result<Sorted, String> {
         if schema_text::is_statistics(&head) {
             check_size(&[&file])?;
             // A copy, since the user may move or change the file itself.
-            let copy = gloo::file::Blob::new(whole(&file)?.as_slice()).into();
+            let copy = stream::copy(&file.blob).map_err(|e| format!("{}: {e}", file.name))?;
             sorted.statistics.push(Part::new(file.name, Role::Statistics, copy));
         } else {
             let is_other = |problem: &_| matches!(problem, Problem::Empty | Problem::Unrecognised);

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, Read};
 
-use js_sys::Uint8Array;
+use js_sys::{ArrayBuffer, Uint8Array};
 use web_sys::{Blob, FileReaderSync};
 
 const SLICE_BYTES: f64 = 4.0 * 1024.0 * 1024.0;
@@ -52,12 +52,21 @@ pub fn bytes(blob: &Blob, limit: f64) -> io::Result<Vec<u8>> {
     read_into(&mut bytes, blob, 0.0, limit).map(|()| bytes)
 }
 
+/// The same bytes, no longer tied to a file.
+pub fn copy(blob: &Blob) -> io::Result<Blob> {
+    Ok(gloo::file::Blob::new(read(blob, 0.0, f64::INFINITY)?).into())
+}
+
 fn read_into(bytes: &mut Vec<u8>, blob: &Blob, offset: f64, limit: f64) -> io::Result<()> {
-    let slice = blob.slice_with_f64_and_f64(offset, (offset + limit).min(blob.size()));
-    let buffer = slice.and_then(|slice| FileReaderSync::new()?.read_as_array_buffer(&slice));
-    let gone = |_| io::Error::other("it was moved or changed since it was picked; pick it again");
-    let array = Uint8Array::new(&buffer.map_err(gone)?.into());
+    let array = Uint8Array::new(&read(blob, offset, limit)?.into());
     bytes.resize(array.length() as usize, 0);
     array.copy_to(bytes);
     Ok(())
+}
+
+fn read(blob: &Blob, offset: f64, limit: f64) -> io::Result<ArrayBuffer> {
+    let slice = blob.slice_with_f64_and_f64(offset, (offset + limit).min(blob.size()));
+    let buffer = slice.and_then(|slice| FileReaderSync::new()?.read_as_array_buffer(&slice));
+    buffer
+        .map_err(|_| io::Error::other("it was moved or changed after it was picked; pick it again"))
 }

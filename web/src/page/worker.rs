@@ -182,7 +182,7 @@ impl<T: Send + Sync + 'static> Answer<T> {
         let (value, problem) = match outcome {
             Ok(value) => (Some(value), None),
             Err(Failure::Message(problem)) => (None, Some(problem)),
-            Err(Failure::Cancelled) => return,
+            Err(Failure::Cancelled) => (None, None),
         };
         self.value.try_set(value);
         self.problem.try_set(problem);

@@ -102,6 +102,13 @@ impl Session {
         self.take_back();
     }
 
+    /// Whether the inputs have no final plan, and nothing is under way.
+    pub fn was_stopped(self) -> bool {
+        let is_idle = self.activity.read().is_none() && self.problem.read().is_none();
+        let is_unfinished = self.planned.read().is_none() || self.read(|plan| plan.settings.quick);
+        is_idle && self.has_inputs() && is_unfinished
+    }
+
     /// Fails once other work has begun.
     pub(super) fn check(self, turn: u32) -> Result<(), Failure> {
         (self.turn.get_value() == turn).then_some(()).ok_or(Failure::Cancelled)

@@ -56,7 +56,7 @@ pub fn Compare() -> impl IntoView {
         }
     };
     view! {
-        <Card id="compare" title="Compare" lead="What other ways of choosing would scan, priced by the same replay." tools>
+        <Card id="compare" title="Compare" lead="What other ways of choosing would scan, under the budget that the plan was made with." tools>
             <Baselines />
             {move || session.earlier_budget().map(|budget| view! {
                 <p class="note">

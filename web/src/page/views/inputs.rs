@@ -104,6 +104,12 @@ pub fn Status() -> impl IntoView {
                     <button on:click=move |_| session.cancel()>"Cancel"</button>
                 </div>
             </Show>
+            <Show when=move || session.was_stopped()>
+                <div class="note working">
+                    <p>"Planning was stopped."</p>
+                    <button on:click=move |_| session.replan()>"Plan again"</button>
+                </div>
+            </Show>
             {move || session.problem.get().map(problem)}
         </div>
     }

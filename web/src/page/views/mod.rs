@@ -88,6 +88,7 @@ fn Toolbar(has_plan: Memo<bool>, has_log: Memo<bool>) -> impl IntoView {
     let jump = |id: &'static str, label: &'static str, is_there: Memo<bool>| {
         view! { <button class="plain" hidden=move || !is_there.get() on:click=move |_| browser::scroll_to(id)>{label}</button> }
     };
+    let is_final = session.derive(|plan| !plan.settings.quick);
     let gist = session.derive(|plan| {
         let change = words::change(plan.scan_bytes_before, plan.scan_bytes_after);
         format!("Scan: {change} · Rewrite: {}", words::bytes(plan.rewrite_bytes))
@@ -122,7 +123,7 @@ fn Toolbar(has_plan: Memo<bool>, has_log: Memo<bool>) -> impl IntoView {
                 <button disabled=move || !session.can_undo() on:click=move |_| session.undo()>"Undo"</button>
                 <button disabled=move || !session.can_redo() on:click=move |_| session.redo()>"Redo"</button>
                 <storage::SessionDialog />
-                <Show when=move || has_plan.get()><share::Share /></Show>
+                <Show when=move || is_final.get()><share::Share /></Show>
             </div>
         </div>
     }
