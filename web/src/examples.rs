@@ -152,13 +152,15 @@ fn tpch() -> Vec<Recipe> {
 const BY_ORDER: Shapes = &[
     (60, 42_000, |r| {
         format!(
-            "SELECT count(*), sum(l_extendedprice) FROM orders JOIN lineitem ON o_orderkey = l_orderkey WHERE o_orderkey {}",
+            "SELECT count(*), sum(l_extendedprice) FROM orders JOIN lineitem ON o_orderkey = \
+             l_orderkey WHERE o_orderkey {}",
             keys(r, ORDERS, 10)
         )
     }),
     (30, 51_000, |r| {
         format!(
-            "SELECT c_mktsegment, sum(l_extendedprice) FROM customer JOIN orders ON c_custkey = o_custkey JOIN lineitem ON o_orderkey = l_orderkey WHERE o_orderkey {} GROUP BY 1",
+            "SELECT c_mktsegment, sum(l_extendedprice) FROM customer JOIN orders ON c_custkey = \
+             o_custkey JOIN lineitem ON o_orderkey = l_orderkey WHERE o_orderkey {} GROUP BY 1",
             keys(r, ORDERS, 10)
         )
     }),
@@ -167,7 +169,8 @@ const BY_ORDER: Shapes = &[
 const BY_PART: Shapes = &[
     (90, 45_000, |r| {
         format!(
-            "SELECT p_size, sum(l_extendedprice) FROM part JOIN lineitem ON p_partkey = l_partkey WHERE p_partkey {} GROUP BY 1",
+            "SELECT p_size, sum(l_extendedprice) FROM part JOIN lineitem ON p_partkey = l_partkey \
+             WHERE p_partkey {} GROUP BY 1",
             keys(r, PARTS, 20)
         )
     }),
@@ -186,19 +189,22 @@ const STEADY: Shapes = &[
     }),
     (18, 14_000, |r| {
         format!(
-            "SELECT p_size, count(*) FROM part JOIN partsupp ON p_partkey = ps_partkey WHERE p_partkey {} GROUP BY 1",
+            "SELECT p_size, count(*) FROM part JOIN partsupp ON p_partkey = ps_partkey WHERE \
+             p_partkey {} GROUP BY 1",
             keys(r, PARTS, 20)
         )
     }),
     (6, 30_000, |r| {
         format!(
-            "SELECT p_size, sum(l_extendedprice) FROM part JOIN lineitem ON p_partkey = l_partkey WHERE l_shipdate {} GROUP BY 1",
+            "SELECT p_size, sum(l_extendedprice) FROM part JOIN lineitem ON p_partkey = l_partkey \
+             WHERE l_shipdate {} GROUP BY 1",
             dates(r, 30)
         )
     }),
     (3, 26_000, |r| {
         format!(
-            "SELECT n_nationkey, sum(l_extendedprice) FROM lineitem JOIN supplier ON l_suppkey = s_suppkey JOIN nation ON s_nationkey = n_nationkey WHERE l_shipdate {} GROUP BY 1",
+            "SELECT n_nationkey, sum(l_extendedprice) FROM lineitem JOIN supplier ON l_suppkey = \
+             s_suppkey JOIN nation ON s_nationkey = n_nationkey WHERE l_shipdate {} GROUP BY 1",
             dates(r, 365)
         )
     }),
@@ -257,7 +263,8 @@ const BY_DIMENSION: Shapes = &[
     }),
     (30, 12_000, |r| {
         format!(
-            "SELECT segment, sum(amount) FROM sales JOIN dates USING (date_key) JOIN customers USING (customer_key) WHERE quarter = {} GROUP BY 1",
+            "SELECT segment, sum(amount) FROM sales JOIN dates USING (date_key) JOIN customers \
+             USING (customer_key) WHERE quarter = {} GROUP BY 1",
             r.u8(..12)
         )
     }),

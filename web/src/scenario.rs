@@ -39,7 +39,9 @@ impl Scenario {
             let date = run.day.map(|day| calendar::from_days(FIRST_DAY + i64::from(day)));
             let time = date.map(|date| format!("{date}T09:00:00Z"));
             let Run { sql, count, duration_ms, .. } = run;
-            let entry = serde_json::json!({"sql": sql, "count": count, "time": time, "duration_ms": duration_ms});
+            let entry = serde_json::json!({
+                "sql": sql, "count": count, "time": time, "duration_ms": duration_ms
+            });
             format!("{entry}\n")
         };
         self.runs.iter().filter(|run| run.count > 0).map(line).collect()

@@ -101,7 +101,12 @@ fn strip((column, spans): &(Name, Vec<[f32; 2]>), lit: &[bool]) -> impl IntoView
     let label = format!("A file spans {} of {column} on average", words::percent(usual));
     view! {
         <div class="strip">
-            <svg role="img" aria-label=label viewBox=format!("0 0 1000 {files}") preserveAspectRatio="none">
+            <svg
+                role="img"
+                aria-label=label
+                viewBox=format!("0 0 1000 {files}")
+                preserveAspectRatio="none"
+            >
                 <path class="skipped" d=path(false) />
                 <path class="read" d=path(true) />
             </svg>

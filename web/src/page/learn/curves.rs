@@ -32,7 +32,8 @@ pub fn lesson() -> AnyView {
     let sql = Memo::new(move |_| {
         let [(left, right), (top, bottom)] = [0, 1].map(|axis| query.range(axis));
         format!(
-            "SELECT * FROM points WHERE x BETWEEN {left} AND {right} AND y BETWEEN {top} AND {bottom}"
+            "SELECT * FROM points WHERE x BETWEEN {left} AND {right} AND y BETWEEN {top} AND \
+             {bottom}"
         )
     });
     let setting = move || {
@@ -46,11 +47,14 @@ pub fn lesson() -> AnyView {
         titles.map(|(nth, title)| square(title, picture(answer, nth), query)).collect_view();
     view! {
         <p>
-            "A sort serves one column. To serve two, rows are ordered along a curve that winds through
-            both. Z-order jumps now and then, and a file that spans a jump gets wide bounds. The Hilbert
-            curve, which Liquid Clustering uses, never jumps."
+            "A sort serves one column. To serve two, rows are ordered along a curve that winds \
+             through both. Z-order jumps now and then, and a file that spans a jump gets wide \
+             bounds. The Hilbert curve, which Liquid Clustering uses, never jumps."
         </p>
-        <TryIt>"Drag the query box. Then make it tall and thin, where the sort wins, and wide and flat, where it reads everything."</TryIt>
+        <TryIt>
+            "Drag the query box. Then make it tall and thin, where the sort wins, and wide and \
+             flat, where it reads everything."
+        </TryIt>
         <Bench answer>
             <div class="squares">{squares}</div>
             <FileLegend />
@@ -62,7 +66,10 @@ pub fn lesson() -> AnyView {
             </div>
             <Code label="The query" text=sql />
         </Bench>
-        <p>"Each rectangle is one file's bounds. Every key that you add serves one more column, and serves the others less well."</p>
+        <p>
+            "Each rectangle is one file's bounds. Every key that you add serves one more column, \
+             and serves the others less well."
+        </p>
     }
     .into_any()
 }
@@ -75,7 +82,9 @@ fn square(title: &'static str, picture: Memo<Picture>, query: QueryBox) -> impl 
         let file = |((x, y), lit): ((&[f32; 2], &[f32; 2]), &bool)| {
             let [x, y, right, bottom] =
                 [x[0], y[0], x[1], y[1]].map(|at| (at * SIDE as f32) as i32);
-            view! { <rect class="file" class:read=*lit x=x y=y width={right - x} height={bottom - y} /> }
+            view! {
+                <rect class="file" class:read=*lit x=x y=y width={right - x} height={bottom - y} />
+            }
         };
         Some(spans("x")?.iter().zip(spans("y")?).zip(&picture.lit).map(file).collect_view())
     };
@@ -93,9 +102,21 @@ fn square(title: &'static str, picture: Memo<Picture>, query: QueryBox) -> impl 
     view! {
         <figure>
             <figcaption><b>{title}</b> <span>{caption}</span></figcaption>
-            <svg role="img" aria-label=caption viewBox=format!("0 0 {SIDE} {SIDE}") on:pointerdown=drag on:pointermove=drag>
+            <svg
+                role="img"
+                aria-label=caption
+                viewBox=format!("0 0 {SIDE} {SIDE}")
+                on:pointerdown=drag
+                on:pointermove=drag
+            >
                 {files}
-                <rect class="box" x=move || query.range(0).0 y=move || query.range(1).0 width=query.size[0] height=query.size[1] />
+                <rect
+                    class="box"
+                    x=move || query.range(0).0
+                    y=move || query.range(1).0
+                    width=query.size[0]
+                    height=query.size[1]
+                />
             </svg>
         </figure>
     }

@@ -48,16 +48,31 @@ pub fn lesson() -> AnyView {
     let label = Signal::derive(move || format!("Pays back in: {}", words::payback(days.get())));
     view! {
         <p>
-            "Sales is in order of customer, which suited last week's queries. This week some of them
-            join on product instead. Drift says that the workload has changed, and that it is time to
-            plan again. It does not say that a rewrite is worth its cost: payback does."
+            "Sales is in order of customer, which suited last week's queries. This week some of \
+             them join on product instead. Drift says that the workload has changed, and that it \
+             is time to plan again. It does not say that a rewrite is worth its cost: payback \
+             does."
         </p>
-        <TryIt>"Move more of the queries until the advice changes. Then make the table quieter, or the horizon shorter."</TryIt>
+        <TryIt>
+            "Move more of the queries until the advice changes. Then make the table quieter, or \
+             the horizon shorter."
+        </TryIt>
         <Bench answer>
             <div class="fields">
-                <Slider label="Queries that moved" value=moved max=100 text=|moved| format!("{moved}%") />
+                <Slider
+                    label="Queries that moved"
+                    value=moved
+                    max=100
+                    text=|moved| format!("{moved}%")
+                />
                 <Slider label="Queries a week" value=weekly min=10 max=100 />
-                <Slider label="Horizon" value=horizon min=1 max=12 text=|weeks| words::counted(weeks, "week") />
+                <Slider
+                    label="Horizon"
+                    value=horizon
+                    min=1
+                    max=12
+                    text=|weeks| words::counted(weeks, "week")
+                />
             </div>
             <div class="figures">
                 <Figure
@@ -65,19 +80,26 @@ pub fn lesson() -> AnyView {
                     value=drift(|drift| if drift.replan { "Plan again" } else { "Steady" }.into())
                     note=drift(|drift| {
                         let new = words::counted(drift.new.len(), "new join");
-                        format!("{new}. Join scores moved by {:.2}, and filters by {:.2}.", drift.score, drift.filter_score)
+                        format!(
+                            "{new}. Join scores moved by {:.2}, and filters by {:.2}.",
+                            drift.score,
+                            drift.filter_score,
+                        )
                     })
                 />
                 <Figure
                     label="Advice"
-                    value=sales(|table| if table.chosen.is_some() { "Rewrite" } else { "Keep" }.into())
+                    value=sales(|table| table.chosen.map_or("Keep", |_| "Rewrite").into())
                     note=sales(|table| table.reason.clone())
                 />
             </div>
             <h2 class="caption">"Bytes saved so far, less the rewrite. The dot is the horizon."</h2>
             <Chart plot label />
         </Bench>
-        <p>"A byte rewritten is priced here at ten bytes scanned. Savings that lie further off count for less, since the workload may move again."</p>
+        <p>
+            "A byte rewritten is priced here at ten bytes scanned. Savings that lie further off \
+             count for less, since the workload may move again."
+        </p>
     }
     .into_any()
 }

@@ -23,7 +23,13 @@ pub fn lesson() -> AnyView {
     );
     let complaints = move || {
         let complaint = |skipped: &lakeplan_planner::workload::Skipped| {
-            view! { <p class="note warning">{words::sentence(&skipped.reason)} " " <code>{skipped.example.clone()}</code></p> }
+            view! {
+                <p class="note warning">
+                    {words::sentence(&skipped.reason)}
+                    " "
+                    <code>{skipped.example.clone()}</code>
+                </p>
+            }
         };
         answer.read(|overview| {
             let coverage = &overview.analysis.queries;
@@ -43,8 +49,8 @@ pub fn lesson() -> AnyView {
     };
     view! {
         <p>
-            "Describe a table and some queries, and share the link. Everyone who opens it gets the same
-            rows from the seed, tries keys, and then reveals what the planner chose."
+            "Describe a table and some queries, and share the link. Everyone who opens it gets the \
+             same rows from the seed, tries keys, and then reveals what the planner chose."
         </p>
         <Bench answer>
             <div class="fields">
@@ -54,11 +60,23 @@ pub fn lesson() -> AnyView {
                 {number("Seed", 0..=u32::MAX, draft, |draft| Some(&mut draft.seed))}
             </div>
             <h2 class="caption">"Columns, of whole numbers from 0"</h2>
-            <For each=move || 0..columns.get() key=|index| *index children=move |index| column(draft, index) />
-            <button disabled=move || columns.get() == MAX_COLUMNS on:click=add_column>"Add a column"</button>
+            <For
+                each=move || 0..columns.get()
+                key=|index| *index
+                children=move |index| column(draft, index)
+            />
+            <button disabled=move || columns.get() == MAX_COLUMNS on:click=add_column>
+                "Add a column"
+            </button>
             <h2 class="caption">"Queries"</h2>
-            <For each=move || 0..queries.get() key=|index| *index children=move |index| query(draft, index) />
-            <button disabled=move || queries.get() == MAX_QUERIES on:click=add_query>"Add a query"</button>
+            <For
+                each=move || 0..queries.get()
+                key=|index| *index
+                children=move |index| query(draft, index)
+            />
+            <button disabled=move || queries.get() == MAX_QUERIES on:click=add_query>
+                "Add a query"
+            </button>
             <div aria-live="polite">{complaints}</div>
             <h2 class="caption">"Share it"</h2>
             <div class="tools">
@@ -98,8 +116,18 @@ fn column(draft: Draft, index: usize) -> impl IntoView {
     view! {
         <div class="row">
             {text("Column", draft, move |draft| Some(&mut draft.columns.get_mut(index)?.name))}
-            {number("Distinct values", 1..=u32::MAX, draft, move |draft| Some(&mut draft.columns.get_mut(index)?.distinct))}
-            <Select label="Spread" options=Spread::ALL.map(|s| s.name().to_owned()).to_vec() value=Signal::derive(spread) on_change=set_spread />
+            {number(
+                "Distinct values",
+                1..=u32::MAX,
+                draft,
+                move |draft| Some(&mut draft.columns.get_mut(index)?.distinct),
+            )}
+            <Select
+                label="Spread"
+                options=Spread::ALL.map(|s| s.name().to_owned()).to_vec()
+                value=Signal::derive(spread)
+                on_change=set_spread
+            />
             <button on:click=move |_| drop(draft.write().columns.remove(index))>"Remove"</button>
         </div>
     }
@@ -109,7 +137,12 @@ fn query(draft: Draft, index: usize) -> impl IntoView {
     view! {
         <div class="row query">
             {text("SQL", draft, move |draft| Some(&mut draft.queries.get_mut(index)?.0))}
-            {number("Runs a week", 1..=1_000_000, draft, move |draft| Some(&mut draft.queries.get_mut(index)?.1))}
+            {number(
+                "Runs a week",
+                1..=1_000_000,
+                draft,
+                move |draft| Some(&mut draft.queries.get_mut(index)?.1),
+            )}
             <button on:click=move |_| drop(draft.write().queries.remove(index))>"Remove"</button>
         </div>
     }

@@ -105,7 +105,10 @@ pub fn open(fragment: &str) -> AnyView {
         Ok(_) => format!("an exercise has at most {MAX_COLUMNS} columns and {MAX_QUERIES} queries"),
         Err(error) => error.to_string(),
     };
-    view! { <h1>"Exercise"</h1> <p class="note problem" role="alert">{words::sentence(&problem)}</p> }.into_any()
+    view! {
+        <h1>"Exercise"</h1> <p class="note problem" role="alert">{words::sentence(&problem)}</p>
+    }
+    .into_any()
 }
 
 #[component]
@@ -146,7 +149,9 @@ fn Sheet(exercise: Exercise) -> impl IntoView {
         view! {
             <tr>
                 <td><Check label=column.name.clone() value on_change /></td>
-                {cells([format!("0 to {}", words::number(column.distinct.saturating_sub(1).into()))])}
+                {cells([
+                    format!("0 to {}", words::number(column.distinct.saturating_sub(1).into())),
+                ])}
                 <td>{column.spread.name()}</td>
             </tr>
         }
@@ -156,12 +161,14 @@ fn Sheet(exercise: Exercise) -> impl IntoView {
         answer.read(|all| {
             let most = all.iter().map(|one| one.scan_bytes_after).max().unwrap_or(0);
             let row = |(index, one): (usize, &Explanation)| {
-                let is_answer = index > tried.read().len() || (index == 0 && advised.get() == Some(None));
+                let is_best_kept = index == 0 && advised.get() == Some(None);
+                let is_answer = index > tried.read().len() || is_best_kept;
+                let whose = if index == 0 { "today" } else { "your try" };
                 view! {
                     <tr class:lit=is_answer>
                         {scan_cells(one, most)}
                         {cells([words::change(one.scan_bytes_before, one.scan_bytes_after)])}
-                        <td>{if is_answer { "the answer" } else if index == 0 { "today" } else { "your try" }}</td>
+                        <td>{if is_answer { "the answer" } else { whose }}</td>
                     </tr>
                 }
             };
@@ -173,17 +180,33 @@ fn Sheet(exercise: Exercise) -> impl IntoView {
     view! {
         <h1>{exercise.title.clone()}</h1>
         <p>
-            "The table " <code>{exercise.table.clone()}</code> " has " {words::counted(exercise.files, "file")}
+            "The table "
+            <code>{exercise.table.clone()}</code>
+            " has "
+            {words::counted(exercise.files, "file")}
             ". Which clustering keys, up to four, make these queries scan the least?"
         </p>
         <Bench answer>
-            <Code label="The queries" text=setting.with_value(|(scenario, _)| listing(&scenario.runs)) />
+            <Code
+                label="The queries"
+                text=setting.with_value(|(scenario, _)| listing(&scenario.runs))
+            />
             <Grid label="Columns" headings=&["Use as a key", "#Values", "Spread"]>{columns}</Grid>
             <div class="tools">
-                <button class="primary" disabled=move || !(1..=4).contains(&keys.read().len()) on:click=try_keys>"Try these keys"</button>
-                <button disabled=revealed on:click=move |_| revealed.set(true)>"Reveal the answer"</button>
+                <button
+                    class="primary"
+                    disabled=move || !(1..=4).contains(&keys.read().len())
+                    on:click=try_keys
+                >
+                    "Try these keys"
+                </button>
+                <button disabled=revealed on:click=move |_| revealed.set(true)>
+                    "Reveal the answer"
+                </button>
             </div>
-            <Grid label="Results" headings=&["Layout", "Scanned", "#Against today", "Whose"]>{rows}</Grid>
+            <Grid label="Results" headings=&["Layout", "Scanned", "#Against today", "Whose"]>
+                {rows}
+            </Grid>
             <FileRanges title="The last layout, under the query that gains most" picture=latest />
             <FileLegend />
         </Bench>

@@ -58,15 +58,28 @@ pub fn lesson() -> AnyView {
     };
     view! {
         <p>
-            "The paper's planner is greedy: it aligns the most valuable join that fits the budget, prices
-            the others again, and repeats. But joins share tables. Three tables in a triangle align three
-            joins, and a planner that looks at one join at a time cannot see that."
+            "The paper's planner is greedy: it aligns the most valuable join that fits the budget, \
+             prices the others again, and repeats. But joins share tables. Three tables in a \
+             triangle align three joins, and a planner that looks at one join at a time cannot see \
+             that."
         </p>
-        <TryIt>"Step through the greedy, then compare it with the optimum. Find a budget at which it does not lose."</TryIt>
+        <TryIt>
+            "Step through the greedy, then compare it with the optimum. Find a budget at which it \
+             does not lose."
+        </TryIt>
         <div class="card">
-            <Slider label="Budget" value=budget min=50 max=160 text=|tens| words::bytes(u64::from(tens) * 10 * GB) />
+            <Slider
+                label="Budget"
+                value=budget
+                min=50
+                max=160
+                text=|tens| words::bytes(u64::from(tens) * 10 * GB)
+            />
             <div class="tools">
-                <button class="primary" on:click=move |_| shown.set(if is_done.get() { 0 } else { shown.get() + 1 })>
+                <button
+                    class="primary"
+                    on:click=move |_| shown.set(if is_done.get() { 0 } else { shown.get() + 1 })
+                >
                     {move || if is_done.get() { "Start again" } else { "Next step" }}
                 </button>
             </div>
@@ -81,11 +94,20 @@ pub fn lesson() -> AnyView {
                 </figure>
             </div>
             <div aria-live="polite">
-                <ol>{move || steps.get().into_iter().map(|step| view! { <li>{story(step)}</li> }).collect_view()}</ol>
+                <ol>
+                    {move || {
+                        steps.get().into_iter().map(|step| view! {
+                            <li>{story(step)}</li>
+                        }).collect_view()
+                    }}
+                </ol>
                 <p><b>{move || is_done.get().then(verdict)}</b></p>
             </div>
         </div>
-        <p>"Under replay each table's cost depends on its own layout alone, so lakeplan's own planner needs no greedy."</p>
+        <p>
+            "Under replay each table's cost depends on its own layout alone, so lakeplan's own \
+             planner needs no greedy."
+        </p>
     }
     .into_any()
 }

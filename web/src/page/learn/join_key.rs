@@ -20,7 +20,8 @@ const FILTERS: [(&str, &str, &str); 4] = [
     (
         "On region, whose stores are numbered together",
         " WHERE stores.region = 4",
-        "Only the running query knows which stores these are. Databricks passes their keys to the scan of sales; Spark does that for partitions alone.",
+        "Only the running query knows which stores these are. Databricks passes their keys to the \
+         scan of sales; Spark does that for partitions alone.",
     ),
     (
         "On size, whose stores are spread out",
@@ -79,10 +80,13 @@ pub fn lesson() -> AnyView {
     let rows = rows.collect_view();
     view! {
         <p>
-            "Clustering two tables on their join key saves nothing by itself. It pays only when
-            something narrows the range of keys, and the engine gets that news to the scan."
+            "Clustering two tables on their join key saves nothing by itself. It pays only when \
+             something narrows the range of keys, and the engine gets that news to the scan."
         </p>
-        <TryIt>"Sales is clustered on store. Go through the filters, and guess each result before you look."</TryIt>
+        <TryIt>
+            "Sales is clustered on store. Go through the filters, and guess each result before you \
+             look."
+        </TryIt>
         <Bench answer=answers[1]>
             <Select
                 label="Filter"
@@ -91,10 +95,18 @@ pub fn lesson() -> AnyView {
                 on_change=Callback::new(move |index| filter.set(index))
             />
             <Code label="The query" text=sql />
-            <Grid label="What each engine reads" headings=&["Engine", "Share of sales that is read"]>{rows}</Grid>
+            <Grid
+                label="What each engine reads"
+                headings=&["Engine", "Share of sales that is read"]
+            >
+                {rows}
+            </Grid>
             <p aria-live="polite">{move || FILTERS[filter.get()].2}</p>
         </Bench>
-        <p>"The paper takes an aligned join to save 30%. In truth it saves most of the scan or none of it."</p>
+        <p>
+            "The paper takes an aligned join to save 30%. In truth it saves most of the scan or \
+             none of it."
+        </p>
     }
     .into_any()
 }

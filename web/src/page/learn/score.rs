@@ -30,20 +30,31 @@ pub fn lesson() -> AnyView {
     let scaled = |percent| format!("{:.2}", f64::from(percent) / 100.0);
     view! {
         <p>
-            "The Join Importance Score ranks joins by three measures, each scaled from 0 to 1: how often
-            a join runs, how large its tables are, and how long it takes. It multiplies them. Added up,
-            one high measure would make up for one that is nearly nothing."
+            "The Join Importance Score ranks joins by three measures, each scaled from 0 to 1: how \
+             often a join runs, how large its tables are, and how long it takes. It multiplies \
+             them. Added up, one high measure would make up for one that is nearly nothing."
         </p>
-        <TryIt>"Your join runs all the time but is already fast. A sum ranks it above the middling one. How slow must it be for the product to agree?"</TryIt>
+        <TryIt>
+            "Your join runs all the time but is already fast. A sum ranks it above the middling \
+             one. How slow must it be for the product to agree?"
+        </TryIt>
         <div class="card">
             <div class="fields">
                 <Slider label="How often" value=sliders[0] max=100 text=scaled />
                 <Slider label="How large" value=sliders[1] max=100 text=scaled />
                 <Slider label="How slow" value=sliders[2] max=100 text=scaled />
             </div>
-            <Grid label="Scores" headings=&["Join", "#Often", "#Large", "#Slow", "As a sum (mean)", "As a product"]>{rows}</Grid>
+            <Grid
+                label="Scores"
+                headings=&["Join", "#Often", "#Large", "#Slow", "As a sum (mean)", "As a product"]
+            >
+                {rows}
+            </Grid>
         </div>
-        <p>"A join matters only if all three hold. Even then the score is a rank, not a saving: lakeplan draws the graph with it, and prices layouts by replay."</p>
+        <p>
+            "A join matters only if all three hold. Even then the score is a rank, not a saving: \
+             lakeplan draws the graph with it, and prices layouts by replay."
+        </p>
     }
     .into_any()
 }

@@ -21,14 +21,19 @@ pub fn lesson() -> AnyView {
     let answer = replay(setting, layouts(&["", "liquid(day)"]));
     view! {
         <p>
-            "A table is a set of files, and its log notes each file's least and greatest value in
-            each column. A query skips every file whose range cannot hold a match, without opening it."
+            "A table is a set of files, and its log notes each file's least and greatest value in \
+             each column. A query skips every file whose range cannot hold a match, without \
+             opening it."
         </p>
         <p>
-            "Below are the same rows twice, each line a file. In the first table they lie as they arrived,
-            so every file has some of every day. In the second they were ordered by day."
+            "Below are the same rows twice, each line a file. In the first table they lie as they \
+             arrived, so every file has some of every day. In the second they were ordered by \
+             day."
         </p>
-        <TryIt>"Move the range and widen it. How narrow must it be before the first table skips a file?"</TryIt>
+        <TryIt>
+            "Move the range and widen it. How narrow must it be before the first table skips a \
+             file?"
+        </TryIt>
         <Bench answer>
             <div class="fields">
                 <Slider label="First day" value=first max=364 />
@@ -41,7 +46,10 @@ pub fn lesson() -> AnyView {
             </div>
             <FileLegend />
         </Bench>
-        <p>"No range is narrow enough. Skipping comes from the order of the rows, and choosing that order is all that lakeplan does."</p>
+        <p>
+            "No range is narrow enough. Skipping comes from the order of the rows, and choosing \
+             that order is all that lakeplan does."
+        </p>
     }
     .into_any()
 }

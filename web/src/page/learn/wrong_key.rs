@@ -29,28 +29,53 @@ pub fn lesson() -> AnyView {
             let best = all.iter().map(|one| one.scan_bytes_after).min();
             let row = |one: &Explanation| {
                 let is_best = Some(one.scan_bytes_after) == best;
-                view! { <tr class:lit=is_best>{scan_cells(one, one.scan_bytes_before)} <td>{is_best.then_some("best")}</td></tr> }
+                view! {
+                    <tr class:lit=is_best>
+                        {scan_cells(one, one.scan_bytes_before)}
+                        <td>{is_best.then_some("best")}</td>
+                    </tr>
+                }
             };
             all.iter().map(row).collect_view()
         })
     };
     view! {
         <p>
-            "The usual advice is to cluster on the column that most queries filter. But a filter earns
-            only what it rules out. One that keeps nine rows in ten can skip a tenth of the files at best,
-            however often it runs."
+            "The usual advice is to cluster on the column that most queries filter. But a filter \
+             earns only what it rules out. One that keeps nine rows in ten can skip a tenth of the \
+             files at best, however often it runs."
         </p>
-        <TryIt>"Day is filtered three times as often as customer, and is the worse key. Make its filter narrower until it is worth having."</TryIt>
+        <TryIt>
+            "Day is filtered three times as often as customer, and is the worse key. Make its \
+             filter narrower until it is worth having."
+        </TryIt>
         <Bench answer>
             <div class="fields">
                 <Slider label="Queries on day" value=by_day min=1 max=1000 />
-                <Slider label="Rows that they keep" value=kept min=1 max=100 text=|kept| format!("{kept}%") />
+                <Slider
+                    label="Rows that they keep"
+                    value=kept
+                    min=1
+                    max=100
+                    text=|kept| format!("{kept}%")
+                />
                 <Slider label="Queries on customer" value=by_customer min=1 max=1000 />
             </div>
-            <Code label="The queries" text=Signal::derive(move || super::exercise::listing(&runs.read())) />
-            <Grid label="What each layout scans" headings=&["Layout", "Scanned by all the queries", "Verdict"]>{rows}</Grid>
+            <Code
+                label="The queries"
+                text=Signal::derive(move || super::exercise::listing(&runs.read()))
+            />
+            <Grid
+                label="What each layout scans"
+                headings=&["Layout", "Scanned by all the queries", "Verdict"]
+            >
+                {rows}
+            </Grid>
         </Bench>
-        <p>"This is why lakeplan replays the queries with their literals, and does not count columns."</p>
+        <p>
+            "This is why lakeplan replays the queries with their literals, and does not count \
+             columns."
+        </p>
     }
     .into_any()
 }

@@ -35,7 +35,11 @@ pub fn Answer() -> impl IntoView {
                 <Figure
                     label="Bytes scanned"
                     value=text(|plan| {
-                        format!("{} → {}", bytes(plan.scan_bytes_before), bytes(plan.scan_bytes_after))
+                        format!(
+                            "{} → {}",
+                            bytes(plan.scan_bytes_before),
+                            bytes(plan.scan_bytes_after),
+                        )
                     })
                     note=text(scan_note)
                 />
@@ -43,7 +47,8 @@ pub fn Answer() -> impl IntoView {
                     label="Rewrite, once"
                     value=text(|plan| bytes(plan.rewrite_bytes))
                     note=text(|plan| {
-                        let share = words::percent(words::share(plan.rewrite_bytes, plan.table_bytes));
+                        let share = words::share(plan.rewrite_bytes, plan.table_bytes);
+                        let share = words::percent(share);
                         format!("{share} of the {} in all tables.", bytes(plan.table_bytes))
                     })
                 />
@@ -54,12 +59,20 @@ pub fn Answer() -> impl IntoView {
                         _ => words::payback(plan.payback_days),
                     })
                     note=text(|plan| {
-                        let (net, weeks) = (words::signed_bytes(plan.npv_bytes), plan.settings.horizon);
-                        format!("Net gain over {}: {net}, after the rewrite and upkeep.", counted(weeks, "week"))
+                        let net = words::signed_bytes(plan.npv_bytes);
+                        let weeks = plan.settings.horizon;
+                        format!(
+                            "Net gain over {}: {net}, after the rewrite and upkeep.",
+                            counted(weeks, "week"),
+                        )
                     })
                 />
             </div>
-            {move || needs.get().map(|needs| view! { <p class="note warning">"Some tables are left out. " {needs}</p> })}
+            {move || {
+                needs.get().map(|needs| view! {
+                    <p class="note warning">"Some tables are left out. " {needs}</p>
+                })
+            }}
             {move || first.get().map(|text| view! { <p class="note">{text}</p> })}
             <Show when=move || unconfirmed.get() != 0>
                 <p class="note warning">

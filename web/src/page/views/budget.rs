@@ -79,7 +79,9 @@ pub fn BudgetTable() -> impl IntoView {
     });
     view! {
         <Grid label="Budgets" headings=&["#Rewrite", "#Tables", "#Scanned", "#Change", "#Net gain"]>
-            {move || rows.get().into_iter().map(|row| view! { <tr>{cells(row)}</tr> }).collect_view()}
+            {move || {
+                rows.get().into_iter().map(|row| view! { <tr>{cells(row)}</tr> }).collect_view()
+            }}
         </Grid>
     }
 }

@@ -56,18 +56,31 @@ pub fn Compare() -> impl IntoView {
         }
     };
     view! {
-        <Card id="compare" title="Compare" lead="What other ways of choosing would scan, under the budget that the plan was made with." tools>
+        <Card
+            id="compare"
+            title="Compare"
+            lead="What other ways of choosing would scan, under the budget that the plan was made \
+                  with."
+            tools
+        >
             <Baselines />
             {move || session.earlier_budget().map(|budget| view! {
                 <p class="note">
                     "The other ways were priced under "
-                    {budget.map_or("no budget limit".into(), |budget| format!("a budget of {budget}"))} ". "
-                    <button on:click=move |_| session.replan()>"Price them under this budget"</button>
+                    {budget.map_or("no budget limit".into(), |it| format!("a budget of {it}"))}
+                    ". "
+                    <button on:click=move |_| session.replan()>
+                        "Price them under this budget"
+                    </button>
                 </p>
             })}
             <Show
                 when=move || session.kept.read().is_some()
-                fallback=|| view! { <p class="muted">"Set this plan aside, then change anything to see the two side by side."</p> }
+                fallback=|| view! {
+                    <p class="muted">
+                        "Set this plan aside, then change anything to see the two side by side."
+                    </p>
+                }
             >
                 <h3>"Side by side"</h3>
                 <Grid label="Two plans" headings=&["What", "Set aside", "Now"]>
@@ -102,7 +115,11 @@ pub fn Baselines() -> impl IntoView {
         };
         rows.into_iter().map(row).collect_view()
     };
-    view! { <Grid label="Baselines" headings=&["Layouts", "Scanned", "#Against today", "#Rewrite"]>{rows}</Grid> }
+    view! {
+        <Grid label="Baselines" headings=&["Layouts", "Scanned", "#Against today", "#Rewrite"]>
+            {rows}
+        </Grid>
+    }
 }
 
 fn name(kind: BaselineKind) -> &'static str {

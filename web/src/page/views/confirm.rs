@@ -47,7 +47,8 @@ pub fn Confirm() -> impl IntoView {
         <Card
             id="confirm"
             title="Confirm the gain"
-            lead="Once the plan is carried out, a later log with measured bytes shows whether it worked. No statistics are needed."
+            lead="Once the plan is carried out, a later log with measured bytes shows whether it \
+                  worked. No statistics are needed."
             tools
         >
             <div role="status" aria-busy=move || answer.pending.get().to_string()>

@@ -38,23 +38,34 @@ pub fn Timeline() -> impl IntoView {
         <Card
             id="drift"
             title="Drift"
-            lead="How far the joins' scores moved from the window before. Pick a window to plan on it alone."
+            lead="How far the joins' scores moved from the window before. Pick a window to plan on \
+                  it alone."
             tools=move || tools
         >
             <Show
                 when=move || !windows.read().is_empty()
-                fallback=|| view! { <p>"The log has no times. Export it with each query's start time to see drift."</p> }
+                fallback=|| view! {
+                    <p>
+                        "The log has no times. Export it with each query's start time to see drift."
+                    </p>
+                }
             >
                 <div class="timeline">{columns}</div>
                 <ul class="legend">
                     <li><i class="line dashed" />{format!("Threshold, {JOIN_THRESHOLD:.2}")}</li>
                     <li>
                         <i class="line read" />
-                        {format!("Plan again: past the threshold, a common join is new, or filters moved by over {FILTER_THRESHOLD:.2}")}
+                        {format!(
+                            "Plan again: past the threshold, a common join is new, or filters \
+                             moved by over {FILTER_THRESHOLD:.2}",
+                        )}
                     </li>
                 </ul>
                 <More summary="What changed">
-                    <Grid label="Changes" headings=&["Window", "Change", "Join or filter", "#Before", "#After"]>
+                    <Grid
+                        label="Changes"
+                        headings=&["Window", "Change", "Join or filter", "#Before", "#After"]
+                    >
                         {move || windows.read().iter().flat_map(changes).take(300).collect_view()}
                     </Grid>
                 </More>
@@ -62,7 +73,9 @@ pub fn Timeline() -> impl IntoView {
             {move || picked.get().map(|(first, last)| view! {
                 <p class="note">
                     {format!("Planning on {} to {} alone. ", words::date(first), words::date(last))}
-                    <button on:click=move |_| session.change(|choices| choices.window = None)>"Use the whole log"</button>
+                    <button on:click=move |_| session.change(|choices| choices.window = None)>
+                        "Use the whole log"
+                    </button>
                 </p>
             })}
         </Card>
@@ -82,13 +95,19 @@ fn column(
         <button
             class:over=replan
             aria-pressed=move || is_picked().to_string()
-            on:click=move |_| session.change(|choices| choices.window = (choices.window != Some(days)).then_some(days))
+            on:click=move |_| {
+                let window = (!is_picked()).then_some(days);
+                session.change(|choices| choices.window = window);
+            }
         >
             <span class="column">
                 <span class="fill" style=format!("height: {}", height(score)) />
                 <span class="threshold" style=format!("bottom: {}", height(JOIN_THRESHOLD)) />
             </span>
-            <b>{drift.map_or("start".into(), |_| format!("{score:.2}"))} {replan.then_some(", plan again")}</b>
+            <b>
+                {drift.map_or("start".into(), |_| format!("{score:.2}"))}
+                {replan.then_some(", plan again")}
+            </b>
             <small>{words::date(days.0)}</small>
             <small>{words::counted(queries, "query")}</small>
         </button>
@@ -98,7 +117,15 @@ fn column(
 fn changes(window: &Window) -> Vec<AnyView> {
     let Some(Drift { new, gone, up, down, filters, .. }) = &window.drift else { return Vec::new() };
     let row = |change: &'static str, what: String, figures: [String; 2]| {
-        view! { <tr><td>{words::date(window.days.0)}</td> <td>{change}</td> <td>{what}</td> {cells(figures)}</tr> }.into_any()
+        view! {
+            <tr>
+                <td>{words::date(window.days.0)}</td>
+                <td>{change}</td>
+                <td>{what}</td>
+                {cells(figures)}
+            </tr>
+        }
+        .into_any()
     };
     let kinds = [("new join", new), ("join gone", gone), ("score up", up), ("score down", down)];
     let joins =

@@ -13,7 +13,9 @@ pub fn Inputs() -> impl IntoView {
     let session = session();
     let open = Callback::new(move |files| session.open_files(files));
     let example = move |example: &'static Example| {
-        view! { <button on:click=move |_| session.open_example(*example)>{example.title()}</button> }
+        view! {
+            <button on:click=move |_| session.open_example(*example)>{example.title()}</button>
+        }
     };
     let title = move || match (session.title.get(), &*session.source.read()) {
         (title, _) if !title.is_empty() => title,
@@ -63,7 +65,11 @@ fn chip(part: Part) -> impl IntoView {
         <li>
             <span class="muted">{if part.role == Role::Log { "Log" } else { "Statistics" }}</span>
             {part.name.clone()}
-            <button class="plain" aria-label=format!("Remove {}", part.name) on:click=move |_| session.remove_part(&part.id)>
+            <button
+                class="plain"
+                aria-label=format!("Remove {}", part.name)
+                on:click=move |_| session.remove_part(&part.id)
+            >
                 "×"
             </button>
         </li>
@@ -98,7 +104,9 @@ pub fn Status() -> impl IntoView {
                 <div class="note working">
                     <p>
                         <span role="status">{doing}</span> " "
-                        <span class="muted">{move || progress.get().map(|progress| progress.detail)}</span>
+                        <span class="muted">
+                            {move || progress.get().map(|progress| progress.detail)}
+                        </span>
                     </p>
                     {bar}
                     <button on:click=move |_| session.cancel()>"Cancel"</button>

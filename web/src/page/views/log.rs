@@ -40,7 +40,9 @@ fn problems(label: &'static str, problems: &[Skipped]) -> AnyView {
         }
     };
     let rows = problems.iter().map(row).collect_view();
-    let table = view! { <h3>{label}</h3> <Grid label headings=&["Why", "#Queries", "Example"]>{rows}</Grid> };
+    let table = view! {
+        <h3>{label}</h3> <Grid label headings=&["Why", "#Queries", "Example"]>{rows}</Grid>
+    };
     (!problems.is_empty()).then_some(table).into_any()
 }
 
@@ -76,7 +78,9 @@ fn reality(comparisons: &[Comparison]) -> AnyView {
             <tr>
                 <td>{query_button(run.id.clone(), run.sql.clone())}</td>
                 {cells(figures)}
-                <td class:loss=!run.agrees>{if run.agrees { "agrees" } else { "off by over twofold" }}</td>
+                <td class:loss=!run.agrees>
+                    {if run.agrees { "agrees" } else { "off by over twofold" }}
+                </td>
             </tr>
         }
     };
@@ -94,7 +98,12 @@ fn reality(comparisons: &[Comparison]) -> AnyView {
 
 fn filters(filters: &[FilterUse]) -> AnyView {
     let item = |filter: &FilterUse| {
-        view! { <li>{filter.column.clone()} <span class="muted">{words::counted(filter.queries, "query")}</span></li> }
+        view! {
+            <li>
+                {filter.column.clone()}
+                <span class="muted">{words::counted(filter.queries, "query")}</span>
+            </li>
+        }
     };
     match filters {
         [] => none("No query filters on a column."),

@@ -59,9 +59,13 @@ pub fn Planner() -> impl IntoView {
             <Show when=from(0)><answer::Answer /></Show>
             <div class="pair">
                 <Show when=from(0)><budget::BudgetChart /></Show>
-                <Show when=move || from(1)() || (has_log.get() && lacks_input.get())><graph::JoinGraph /></Show>
+                <Show when=move || from(1)() || (has_log.get() && lacks_input.get())>
+                    <graph::JoinGraph />
+                </Show>
             </div>
-            <Show when=move || session.has_inputs() && (has_plan.get() || has_log.get())><what_if::WhatIf /></Show>
+            <Show when=move || session.has_inputs() && (has_plan.get() || has_log.get())>
+                <what_if::WhatIf />
+            </Show>
             <Show when=from(2)><tables::Tables /></Show>
             <Show when=from(3)>
                 <why::Why />
@@ -86,7 +90,15 @@ pub fn Planner() -> impl IntoView {
 fn Toolbar(has_plan: Memo<bool>, has_log: Memo<bool>) -> impl IntoView {
     let session = session();
     let jump = |id: &'static str, label: &'static str, is_there: Memo<bool>| {
-        view! { <button class="plain" hidden=move || !is_there.get() on:click=move |_| browser::scroll_to(id)>{label}</button> }
+        view! {
+            <button
+                class="plain"
+                hidden=move || !is_there.get()
+                on:click=move |_| browser::scroll_to(id)
+            >
+                {label}
+            </button>
+        }
     };
     let is_final = session.derive(|plan| !plan.settings.quick);
     let gist = session.derive(|plan| {
@@ -101,7 +113,9 @@ fn Toolbar(has_plan: Memo<bool>, has_log: Memo<bool>) -> impl IntoView {
         };
         Some(view! {
             <button class="selected" on:click=move |_| session.selection.set(None)>
-                <span class="unseen">"Deselect "</span> <span>{text}</span> <span aria-hidden="true">"×"</span>
+                <span class="unseen">"Deselect "</span>
+                <span>{text}</span>
+                <span aria-hidden="true">"×"</span>
             </button>
         })
     };
@@ -120,8 +134,12 @@ fn Toolbar(has_plan: Memo<bool>, has_log: Memo<bool>) -> impl IntoView {
             {selected}
             <p class="gist">{gist}</p>
             <div class="tools">
-                <button disabled=move || !session.can_undo() on:click=move |_| session.undo()>"Undo"</button>
-                <button disabled=move || !session.can_redo() on:click=move |_| session.redo()>"Redo"</button>
+                <button disabled=move || !session.can_undo() on:click=move |_| session.undo()>
+                    "Undo"
+                </button>
+                <button disabled=move || !session.can_redo() on:click=move |_| session.redo()>
+                    "Redo"
+                </button>
                 <storage::SessionDialog />
                 <Show when=move || is_final.get()><share::Share /></Show>
             </div>

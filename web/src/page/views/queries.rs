@@ -42,7 +42,8 @@ pub fn Queries() -> impl IntoView {
         <Card
             id="queries"
             title="Queries"
-            lead="Queries that differ only in their literals are one row. A weight of 0 leaves one out, and 2 counts it twice."
+            lead="Queries that differ only in their literals are one row. A weight of 0 leaves one \
+                  out, and 2 counts it twice."
             tools
         >
             <Grid label="Query shapes" headings=&["Query", "#Runs", "#Scans today", "#Weight"]>
@@ -50,7 +51,10 @@ pub fn Queries() -> impl IntoView {
             </Grid>
             <ShowMore limit step=PAGE total=Signal::derive(move || found.read().0) />
             <Show when=move || unlisted() != 0>
-                <p class="muted">{move || words::counted(unlisted(), "lighter shape")} " count in the plan and are not listed."</p>
+                <p class="muted">
+                    {move || words::counted(unlisted(), "lighter shape")}
+                    " count in the plan and are not listed."
+                </p>
             </Show>
             {move || selected.get().map(|text| view! { <Code label="The selected query" text /> })}
         </Card>
@@ -75,11 +79,24 @@ fn row(query: QuerySummary) -> impl IntoView {
         });
     };
     view! {
-        <tr class:lit=move || highlight.read().queries.contains(&*id.read_value()) class:left-out=move || weight.get() == 0.0>
+        <tr
+            class:lit=move || highlight.read().queries.contains(&*id.read_value())
+            class:left-out=move || weight.get() == 0.0
+        >
             <td>{query_button(query.id, query.sql)} <small>{joined(&query.tables)}</small></td>
-            {cells([words::number(query.runs), query.scan_bytes.map_or("–".into(), words::bytes)])}
+            {cells([
+                words::number(query.runs),
+                query.scan_bytes.map_or("–".into(), words::bytes),
+            ])}
             <td class="number">
-                <input type="number" aria-label="Weight" min="0" step="any" prop:value=weight on:change=set_weight />
+                <input
+                    type="number"
+                    aria-label="Weight"
+                    min="0"
+                    step="any"
+                    prop:value=weight
+                    on:change=set_weight
+                />
             </td>
         </tr>
     }
@@ -91,7 +108,11 @@ pub fn query_button(id: String, sql: String) -> impl IntoView {
     let selection = StoredValue::new(Selection::Query(id));
     let is_selected = move || session.selection.read().as_ref() == Some(&*selection.read_value());
     view! {
-        <button class="plain sql" aria-pressed=move || is_selected().to_string() on:click=move |_| session.select(selection.get_value())>
+        <button
+            class="plain sql"
+            aria-pressed=move || is_selected().to_string()
+            on:click=move |_| session.select(selection.get_value())
+        >
             {sql.chars().take(400).collect::<String>()}
         </button>
     }

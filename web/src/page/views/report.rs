@@ -44,7 +44,8 @@ fn render(fragment: &str) -> Option<String> {
     Some(format!(
         "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\
          <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\
-         <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\
+         <meta http-equiv=\"Content-Security-Policy\" \
+         content=\"default-src 'none'; style-src 'unsafe-inline'\">\
          {}<style>{STYLE}</style></head>{}</html>\n",
         heading.outer_html(),
         body.outer_html(),
@@ -67,7 +68,9 @@ fn Report(title: String) -> impl IntoView {
             <Card id="joins" title="Joins"><JoinTable /></Card>
             <Card id="budget" title="Savings against budget"><BudgetTable /></Card>
             <Card id="compare" title="Baselines"><Baselines /></Card>
-            <Card id="ddl" title="DDL"><Code label="The DDL script" text=session.read(ddl::script) /></Card>
+            <Card id="ddl" title="DDL">
+                <Code label="The DDL script" text=session.read(ddl::script) />
+            </Card>
             <Assumptions />
         </main>
     }

@@ -26,13 +26,20 @@ pub fn Script() -> impl IntoView {
     let tools = move || {
         view! {
             <CopyButton label="Copy" text=script />
-            <button on:click=move |_| browser::download_text("lakeplan.sql", &script.get_untracked())>
+            <button
+                on:click=move |_| browser::download_text("lakeplan.sql", &script.get_untracked())
+            >
                 "Download DDL"
             </button>
         }
     };
     view! {
-        <Card id="ddl" title="DDL" lead="Read it, then run it on your engine. This page never connects to anything." tools>
+        <Card
+            id="ddl"
+            title="DDL"
+            lead="Read it, then run it on your engine. This page never connects to anything."
+            tools
+        >
             <Code label="The DDL script" text=shown />
         </Card>
     }

@@ -22,8 +22,12 @@ pub fn Share() -> impl IntoView {
         <Menu label="Export">
             <button on:click=export("lakeplan.sql", ddl::script)>"DDL script"</button>
             <button on:click=export("lakeplan.yml", ddl::dbt)>"dbt config"</button>
-            <button on:click=export("plan.json", Plan::to_json)>"plan.json for the command line"</button>
-            <button on:click=move |_| report::download(session, false)>"Report as one HTML file"</button>
+            <button on:click=export("plan.json", Plan::to_json)>
+                "plan.json for the command line"
+            </button>
+            <button on:click=move |_| report::download(session, false)>
+                "Report as one HTML file"
+            </button>
         </Menu>
         <button class="primary" on:click=move |_| open.set(true)>"Share"</button>
         <Dialog title="Share this plan" open><Form /></Dialog>
@@ -53,8 +57,17 @@ fn Form() -> impl IntoView {
         |event: web_sys::FocusEvent| event_target::<web_sys::HtmlInputElement>(&event).select();
     let as_file = move |_| browser::download_text("plan.lakeplan", &fragment.get_untracked());
     view! {
-        <TextField label="Title" placeholder="What this plan is about" value=session.title on_change=set_title />
-        <Check label="Disguise table and column names" value=disguise on_change=Callback::new(move |on| disguise.set(on)) />
+        <TextField
+            label="Title"
+            placeholder="What this plan is about"
+            value=session.title
+            on_change=set_title
+        />
+        <Check
+            label="Disguise table and column names"
+            value=disguise
+            on_change=Callback::new(move |on| disguise.set(on))
+        />
         <Show
             when=move || { length() <= link::MAX_CHARACTERS }
             fallback=move || view! {
@@ -73,15 +86,19 @@ fn Form() -> impl IntoView {
             <CopyButton label="Copy link" text=address />
         </Show>
         " "
-        <button on:click=move |_| report::download(session, disguise.get_untracked())>"Download the report"</button>
+        <button on:click=move |_| report::download(session, disguise.get_untracked())>
+            "Download the report"
+        </button>
         <h3>"What goes in"</h3>
         <p>
-            "The title, the settings, sizes and totals, the joins, up to three layouts a table, and
-            the names below. No SQL, literals, bounds, samples, paths, comments or user names. It
-            all sits in the link itself: no server gets it."
+            "The title, the settings, sizes and totals, the joins, up to three layouts a table, \
+             and the names below. No SQL, literals, bounds, samples, paths, comments or user \
+             names. It all sits in the link itself: no server gets it."
         </p>
         <Code label="Names in the link" text=names />
-        <More summary="Everything in the link"><Code label="Contents of the link" text=everything /></More>
+        <More summary="Everything in the link">
+            <Code label="Contents of the link" text=everything />
+        </More>
     }
 }
 

@@ -29,7 +29,11 @@ pub fn Statistics() -> impl IntoView {
             <div aria-busy=move || answer.pending.get().to_string()>
                 <div class="row" hidden=move || platform.get() == 0 && text.read().is_empty()>
                     <Select label="Platform" options value=platform on_change />
-                    <button class="primary" disabled=move || text.read().is_empty() on:click=download>
+                    <button
+                        class="primary"
+                        disabled=move || text.read().is_empty()
+                        on:click=download
+                    >
                         "Download the script"
                     </button>
                     <CopyButton label="Copy the script" text />
@@ -47,8 +51,14 @@ pub fn Statistics() -> impl IntoView {
 fn needs(overview: &Overview) -> String {
     let coverage = &overview.analysis.queries;
     match &overview.analysis.needs {
-        _ if coverage.total == 0 => "The statistics were read. A plan also needs a query log: drop one on this page.".into(),
-        _ if coverage.understood == 0 => "A plan needs queries that read a table, and none was understood. The reasons are below.".into(),
+        _ if coverage.total == 0 => {
+            "The statistics were read. A plan also needs a query log: drop one on this page.".into()
+        }
+        _ if coverage.understood == 0 => {
+            "A plan needs queries that read a table, and none was understood. The reasons are \
+             below."
+                .into()
+        }
         Some(needs) => needs.clone(),
         None => "Every table in the log has statistics.".into(),
     }

@@ -35,7 +35,9 @@ pub fn SessionDialog() -> impl IntoView {
         <Dialog title="Your session" open>
             <h3>"What this browser stores"</h3>
             <p>
-                "Your settings, your theme, and the files that you opened (" {size} "): statistics whole,
+                "Your settings, your theme, and the files that you opened ("
+                {size}
+                "): statistics whole,
                 with their row samples, and of a log each query shape with a sample of its SQL. They
                 stay here until you clear them, and are sent nowhere. The page itself is stored too,
                 so that it works offline."

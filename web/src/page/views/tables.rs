@@ -33,7 +33,11 @@ pub fn Tables() -> impl IntoView {
         })
     });
     let is_long = session.derive(|plan| plan.tables.len() > 10);
-    let tools = move || view! { <Show when=move || is_long.get()><Search label="Find a table" search /></Show> };
+    let tools = move || {
+        view! {
+            <Show when=move || is_long.get()><Search label="Find a table" search /></Show>
+        }
+    };
     view! {
         <Card id="tables" title="Tables" lead="Select a table to see why." tools>
             <Grid label="Advice for each table" headings=HEADINGS>
@@ -99,7 +103,9 @@ pub fn TableRow(index: usize) -> impl IntoView {
     let verdict = move || {
         let Advice { layout, reason, unconfirmed, .. } = advice.get();
         view! {
-            <span class="badge" class:on=layout.is_some()>{if layout.is_some() { "Rewrite" } else { "Keep" }}</span>
+            <span class="badge" class:on=layout.is_some()>
+                {if layout.is_some() { "Rewrite" } else { "Keep" }}
+            </span>
             <code>{layout}</code>
             {unconfirmed.then(|| view! { <span class="badge warning">"Unconfirmed"</span> })}
             <small>{words::sentence(&reason)}</small>
@@ -111,7 +117,11 @@ pub fn TableRow(index: usize) -> impl IntoView {
     };
     let left = Signal::derive(move || advice.with(|a| words::share(a.scanned[1], a.scanned[0])));
     view! {
-        <tr class="advice" class:lit=is_lit on:click=move |_| session.select(Selection::Table(name.get_untracked()))>
+        <tr
+            class="advice"
+            class:lit=is_lit
+            on:click=move |_| session.select(Selection::Table(name.get_untracked()))
+        >
             <th scope="row">
                 <button class="plain" aria-pressed=move || is_selected().to_string()>
                     {move || name.read().to_string()}
@@ -121,7 +131,9 @@ pub fn TableRow(index: usize) -> impl IntoView {
             <td>{verdict}</td>
             <td class="number" data-label="Scanned">{scanned} <Bar share=left /></td>
             <td class="number" data-label="Rewrite">
-                {move || advice.with(|a| a.layout.as_ref().map_or("–".into(), |_| bytes(a.rewrite)))}
+                {move || {
+                    advice.with(|a| a.layout.as_ref().map_or("–".into(), |_| bytes(a.rewrite)))
+                }}
             </td>
         </tr>
     }

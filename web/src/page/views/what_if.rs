@@ -31,11 +31,35 @@ pub fn WhatIf() -> impl IntoView {
             </div>
             <More summary="Prices and more">
                 <div class="fields">
-                    {typed("Rewrite price", "", Some("A byte rewritten, in bytes scanned"), |s| &mut s.rewrite_price, PRICE)}
-                    {typed("Storage price", "", Some("A byte of growth, in bytes scanned"), |s| &mut s.storage_price, PRICE)}
+                    {typed(
+                        "Rewrite price",
+                        "",
+                        Some("A byte rewritten, in bytes scanned"),
+                        |s| &mut s.rewrite_price,
+                        PRICE,
+                    )}
+                    {typed(
+                        "Storage price",
+                        "",
+                        Some("A byte of growth, in bytes scanned"),
+                        |s| &mut s.storage_price,
+                        PRICE,
+                    )}
                     {typed("Discount", "", Some("A week; 0.1 is 10%"), |s| &mut s.discount, PRICE)}
-                    {typed("Storage budget", "no limit", Some("How much the tables may grow"), |s| &mut s.storage_budget, BUDGET)}
-                    {typed("Cube size", "", Some("What Liquid Clustering orders in one go"), |s| &mut s.cube_bytes, SIZE)}
+                    {typed(
+                        "Storage budget",
+                        "no limit",
+                        Some("How much the tables may grow"),
+                        |s| &mut s.storage_budget,
+                        BUDGET,
+                    )}
+                    {typed(
+                        "Cube size",
+                        "",
+                        Some("What Liquid Clustering orders in one go"),
+                        |s| &mut s.cube_bytes,
+                        SIZE,
+                    )}
                     <TextField
                         label="Default schema"
                         placeholder="catalog.schema"
@@ -117,5 +141,10 @@ fn typed<T: Copy + 'static>(
     let on_change = Callback::new(move |text: String| {
         read(&text).map(|value| session.change(|choices| *field(&mut choices.settings) = value))
     });
-    view! { <TextField label placeholder hint=hint.unwrap_or_default() value=Signal::derive(move || write(now())) on_change /> }
+    view! {
+        <TextField label placeholder
+            hint=hint.unwrap_or_default()
+            value=Signal::derive(move || write(now())) on_change
+        />
+    }
 }

@@ -77,13 +77,23 @@ pub fn Why() -> impl IntoView {
             <p class="muted">{read(today)}</p>
             {move || {
                 let why = table.read().as_ref().and_then(|table| table.unconfirmed.clone());
-                why.map(|why| view! { <p class="note warning">"Unconfirmed. " {words::sentence(&why)}</p> })
+                why.map(|why| view! {
+                    <p class="note warning">"Unconfirmed. " {words::sentence(&why)}</p>
+                })
             }}
             <Show when=move || !options.read().is_empty()>
                 <h3>"Layouts that were priced"</h3>
                 <Grid
                     label="Layouts"
-                    headings=&["Layout", "#Scans", "#Rewrite", "#Upkeep a week", "#Pays back in", "#Net gain", "Verdict"]
+                    headings=&[
+                        "Layout",
+                        "#Scans",
+                        "#Rewrite",
+                        "#Upkeep a week",
+                        "#Pays back in",
+                        "#Net gain",
+                        "Verdict",
+                    ]
                 >
                     {rows}
                 </Grid>
@@ -163,9 +173,22 @@ fn Overrides(name: Memo<Name>) -> impl IntoView {
     });
     view! {
         <div class="overrides">
-            <TextField label="Try your own keys" placeholder="a, b   or   zorder(a, b)" value=keys on_change=try_keys />
-            <Check label="Pin it as it is" value=Signal::derive(move || pin.get() == Some(None)) on_change=hold />
-            <Check label="Allow replacing it (new id; its streams stop)" value=may_replace on_change=allow />
+            <TextField
+                label="Try your own keys"
+                placeholder="a, b   or   zorder(a, b)"
+                value=keys
+                on_change=try_keys
+            />
+            <Check
+                label="Pin it as it is"
+                value=Signal::derive(move || pin.get() == Some(None))
+                on_change=hold
+            />
+            <Check
+                label="Allow replacing it (new id; its streams stop)"
+                value=may_replace
+                on_change=allow
+            />
         </div>
     }
 }
@@ -190,7 +213,7 @@ fn Evidence(name: Memo<Name>, layout: Memo<Option<Layout>>) -> impl IntoView {
         session.question(|choices| Request::Explain { choices, table, layouts })
     });
     let explanation = Memo::new(move |_| answer.read(|all| all.first().cloned()));
-    let is_selected = move |id: &str| matches!(&*session.selection.read(), Some(Selection::Query(selected)) if selected == id);
+    let is_selected = move |id: &str| session.selection.get() == Some(Selection::Query(id.into()));
     let drawn = Memo::new(move |_| {
         explanation.read().as_ref().map(|all| Picture::telling(all, is_selected))
     });
@@ -230,22 +253,31 @@ fn Evidence(name: Memo<Name>, layout: Memo<Option<Layout>>) -> impl IntoView {
     });
     view! {
         <div aria-busy=move || answer.pending.get().to_string()>
-            {move || answer.problem.get().map(|text| view! { <p class="note">{words::sentence(&text)}</p> })}
+            {move || {
+                answer.problem.get().map(|text| view! {
+                    <p class="note">{words::sentence(&text)}</p>
+                })
+            }}
             <Show when=move || !before.read().columns.is_empty()>
                 <h3>"Its files, and those that one query reads"</h3>
                 <p class="muted">
-                    "Each line is a file, from its least value to its greatest. Short lines can be
-                    skipped. Select a query below to light up its files."
+                    "Each line is a file, from its least value to its greatest. Short lines can be \
+                     skipped. Select a query below to light up its files."
                 </p>
                 <div class="pair">
                     <FileRanges title="Today" picture=before />
-                    <Show when=move || layout.read().is_some()><FileRanges title picture=after /></Show>
+                    <Show when=move || layout.read().is_some()>
+                        <FileRanges title picture=after />
+                    </Show>
                 </div>
                 <FileLegend />
             </Show>
             <Show when=move || !queries.read().is_empty()>
                 <h3>"Queries that gain, and those that lose"</h3>
-                <Grid label="Queries on this table" headings=&["Query", "#Runs", "#Today", "#After", "#Change"]>
+                <Grid
+                    label="Queries on this table"
+                    headings=&["Query", "#Runs", "#Today", "#After", "#Change"]
+                >
                     {move || queries.get().into_iter().enumerate().map(row).collect_view()}
                 </Grid>
             </Show>

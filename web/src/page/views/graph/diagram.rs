@@ -115,7 +115,11 @@ pub fn Diagram(
             on:pointerdown=move |_| dragged.set_value(0.0)
             on:pointermove=drag
         >
-            <svg role="img" aria-label=label viewBox=move || format!("0 0 {} {HEIGHT}", width.get())>
+            <svg
+                role="img"
+                aria-label=label
+                viewBox=move || format!("0 0 {} {HEIGHT}", width.get())
+            >
                 <g
                     transform=move || camera.get().transform()
                     font-size=move || format!("{:.2}", 12.5 / zoom.get())
@@ -125,7 +129,9 @@ pub fn Diagram(
             </svg>
             <div class="tools">
                 <button aria-label="Zoom in" on:click=move |_| zoom_by(ZOOM_STEP)>"+"</button>
-                <button aria-label="Zoom out" on:click=move |_| zoom_by(1.0 / ZOOM_STEP)>"−"</button>
+                <button aria-label="Zoom out" on:click=move |_| zoom_by(1.0 / ZOOM_STEP)>
+                    "−"
+                </button>
                 <button on:click=move |_| moved.set(None)>"Fit"</button>
             </div>
         </div>

@@ -75,7 +75,11 @@ pub fn JoinGraph() -> impl IntoView {
         }
     });
     view! {
-        <Card id="graph" title="Join graph" lead="Tables are sized by bytes, and joins by their score.">
+        <Card
+            id="graph"
+            title="Join graph"
+            lead="Tables are sized by bytes, and joins by their score."
+        >
             <Diagram graph planned lit label on_pick=pick />
             <ul class="legend">
                 <li><i class="dot" />"Kept"</li>
@@ -83,7 +87,10 @@ pub fn JoinGraph() -> impl IntoView {
                 <li><i class="line dashed" />"Join"</li>
                 <li><i class="line on" />"Aligned: both sides laid out on it"</li>
             </ul>
-            <More summary="Joins as a table"><p class="muted">{label} " are drawn."</p><JoinTable /></More>
+            <More summary="Joins as a table">
+                <p class="muted">{label} " are drawn."</p>
+                <JoinTable />
+            </More>
         </Card>
     }
 }
@@ -116,8 +123,8 @@ pub fn JoinTable() -> impl IntoView {
     });
     view! {
         <p class="muted">
-            "The score multiplies how often a join runs, how large its tables are and how long it
-            takes, each scaled from 0 to 1. It ranks joins; it is not a saving."
+            "The score multiplies how often a join runs, how large its tables are and how long it \
+             takes, each scaled from 0 to 1. It ranks joins; it is not a saving."
         </p>
         <Grid label="Joins" headings=&["Join", "#Queries", "#Score", "Aligned"]>
             {move || joins.get().into_iter().map(join_row).collect_view()}
@@ -133,10 +140,20 @@ fn join_row(join: JoinEdge) -> impl IntoView {
     view! {
         <tr class:lit=move || highlight.read().has_join(&join.read_value())>
             <td>
-                <button class="plain" on:click=move |_| session.select(join.with_value(Selection::join))>{text}</button>
+                <button
+                    class="plain"
+                    on:click=move |_| session.select(join.with_value(Selection::join))
+                >
+                    {text}
+                </button>
             </td>
             {figures}
-            <td>{move || if session.read(|plan| plan.is_aligned(&join.read_value())) { "yes" } else { "no" }}</td>
+            <td>
+                {move || {
+                    let is_aligned = session.read(|plan| plan.is_aligned(&join.read_value()));
+                    if is_aligned { "yes" } else { "no" }
+                }}
+            </td>
         </tr>
     }
 }
