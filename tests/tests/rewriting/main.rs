@@ -1,8 +1,9 @@
 //! Real Delta tables: statistics, rewriting and undoing it.
 
-#[test]
-fn spark_runs_delta() {
-    let mut spark = lakeplan_tests::spark::Spark::start();
-    spark.sql("CREATE TABLE t USING delta AS SELECT 'é\\'' a, NULL + 1 b");
-    assert_eq!(spark.sql("SELECT * FROM t"), [["é'", "NULL"]]);
-}
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod demo;
+mod faults;
+mod s3;
+mod spark;
+mod support;

@@ -1,0 +1,126 @@
+"""Times `lakeplan apply` against delta-rs and Spark, on TPC-H lineitem with two keys.
+
+Run it with the Python of scripts/install/spark.sh. Each tool gets its own copy of the table.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+FILE_BYTES = 2 << 20
+KEYS = ["l_orderkey", "l_shipdate"]
+CACHE = Path(os.environ.get("LAKEPLAN_CACHE", Path.home() / ".cache/lakeplan"))
+
+# Each rival prints the seconds of its work alone, without its start-up.
+TIMED = "import time; start = time.time()\n{}\nprint(time.time() - start)"
+COPY = """
+import pathlib, pyarrow.parquet as pq
+from concurrent.futures import ThreadPoolExecutor
+def copy(file):
+    pq.write_table(pq.read_table(file), f"{file}.copy", store_decimal_as_integer=True)
+""" + TIMED.format("list(ThreadPoolExecutor().map(copy, pathlib.Path('lineitem').glob('*.parquet')))")
+DELTA_RS = "from deltalake import DeltaTable, WriterProperties\n" + TIMED.format(
+    f"DeltaTable('lineitem').optimize.z_order({KEYS}, target_size={FILE_BYTES},"
+    " writer_properties=WriterProperties(compression='SNAPPY'))"
+)
+SPARK = f"""
+import os
+from pyspark.sql import SparkSession
+spark = SparkSession.builder.master("local[*]").config(map={{
+    "spark.driver.extraClassPath": "{CACHE}/spark-jars/*",
+    "spark.driver.memory": "8g",
+    "spark.ui.enabled": "false",
+    "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
+    "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+    "spark.databricks.delta.snapshotPartitions": "2",
+    "spark.databricks.delta.optimize.maxFileSize": "{FILE_BYTES}",
+}}).getOrCreate()
+table = f"delta.`{{os.path.abspath('lineitem')}}`"
+spark.sql(f"ALTER TABLE {{table}} CLUSTER BY ({", ".join(KEYS)})")
+""" + TIMED.format("spark.sql(f'OPTIMIZE {table} FULL').collect()")
+
+
+def measure(command: list[str], table: Path, limit: int) -> str:
+    """Runs a command beside a copy of the table, and reports its time and peak memory."""
+    with tempfile.TemporaryDirectory(dir=table.parent.parent) as folder:
+        shutil.copytree(table, Path(folder) / table.name, copy_function=os.link)
+        start = time.time()
+        process = subprocess.Popen(
+            ["timeout", str(limit), *command],
+            cwd=folder,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE if command[0] != sys.executable else subprocess.DEVNULL,
+            env={**os.environ, "SPARK_LOCAL_IP": "127.0.0.1"},
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.time() - start
+        printed, errors = process.communicate()
+        if status != 0:
+            return f"did not finish: status {status >> 8} after {seconds:.0f} s {errors or ''}"
+        if command[0] == sys.executable:
+            seconds = float(printed.split()[-1])
+        cpu = usage.ru_utime + usage.ru_stime
+        return f"{seconds:.2f} s, {cpu:.1f} s of CPU, {usage.ru_maxrss / 1024:.0f} MB"
+
+
+def rewrites(lakeplan: str, demo: Path, tools: list[str], limit: int) -> None:
+    table, plan = demo / "lake/lineitem", demo / "bench-plan.json"
+    if not plan.exists():
+        pin = f"lineitem=liquid({','.join(KEYS)})"
+        inputs = ["--log", str(demo / "log.jsonl"), "--stats", str(table)]
+        options = ["--pin", pin, "--file-size", str(FILE_BYTES), "-o", str(plan)]
+        subprocess.run([lakeplan, "plan", *inputs, *options], check=True, capture_output=True)
+    commands = {
+        "lakeplan": [lakeplan, "apply", str(plan), "--lake", "lineitem", "--yes"],
+        "copy": [sys.executable, "-c", COPY],
+        "delta-rs": [sys.executable, "-c", DELTA_RS],
+        "spark": [sys.executable, "-c", SPARK],
+    }
+    for tool in tools:
+        if tool in commands:
+            print(f"{tool}: {measure(commands[tool], table, limit)}", flush=True)
+
+
+def listing(lakeplan: str, demo: Path, limit: int) -> None:
+    """A log of 300,000 files with lineitem's statistics, as commits and then as a checkpoint."""
+    from deltalake import DeltaTable
+
+    lines = (demo / "lake/lineitem/_delta_log" / f"{0:020}.json").read_text().splitlines()
+    adds = [json.loads(line)["add"] for line in lines if line.startswith('{"add"')]
+    with tempfile.TemporaryDirectory(dir=demo) as folder:
+        table = Path(folder) / "lake/many"
+        (table / "_delta_log").mkdir(parents=True)
+        for version in range(30):
+            files = range(version * 10_000, (version + 1) * 10_000)
+            added = [json.dumps({"add": {**adds[n % len(adds)], "path": f"{n}.parquet"}}) for n in files]
+            head = lines[:3] if version == 0 else lines[:1]
+            (table / "_delta_log" / f"{version:020}.json").write_text("\n".join(head + added))
+        rival = "from deltalake import DeltaTable\n" + TIMED.format("DeltaTable('many').file_uris()")
+        for form in ["commits", "checkpoint"]:
+            if form == "checkpoint":
+                DeltaTable(table).create_checkpoint()
+            print(f"stats, {form}: {measure([lakeplan, 'stats', 'many', '-o', 's.json'], table, limit)}")
+            print(f"delta-rs listing, {form}: {measure([sys.executable, '-c', rival], table, limit)}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("lakeplan", type=Path, help="the binary")
+    parser.add_argument("demo", type=Path, help="a folder that `lakeplan demo` wrote")
+    parser.add_argument("--only", nargs="*", default=["lakeplan", "copy", "delta-rs", "spark", "listing"])
+    parser.add_argument("--limit", type=int, default=1800, help="seconds for each tool")
+    args = parser.parse_args()
+    lakeplan, demo = str(args.lakeplan.resolve()), args.demo.resolve()
+    rewrites(lakeplan, demo, args.only, args.limit)
+    if "listing" in args.only:
+        listing(lakeplan, demo, args.limit)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,138 @@
+//! A real S3 server on loopback, reached through a relay that can lose a commit's reply.
+
+use std::io::{Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::Duration;
+
+use lakeplan_tests::spark::cache;
+
+use crate::support::{Subject, assert_refused, command, files_under, outcome, rows_at};
+
+struct Server(Child);
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
+/// With its S3 port. Every address is given, and it reports to no one.
+fn start(subject: &Subject) -> Option<(Server, u16)> {
+    let services = ["master", "volume", "filer", "s3"]
+        .map(|name| [format!("-{name}.port"), format!("-{name}.port.grpc")]);
+    let listeners = [(); 8].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
+    let ports = listeners.map(|listener| listener.local_addr().unwrap().port());
+    let installed = cache().join("seaweedfs/bin/weed");
+    let process = Command::new(if installed.exists() { installed } else { "weed".into() })
+        .args(
+            "server -s3 -dir=. -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false".split(' '),
+        )
+        .args(
+            "-s3.port.iceberg=0 -master.volumeSizeLimitMB=64 -volume.max=30 -volume.minFreeSpace=0"
+                .split(' '),
+        )
+        .args(services.iter().flatten().zip(ports).map(|(flag, port)| format!("{flag}={port}")))
+        .envs([("AWS_ACCESS_KEY_ID", "test"), ("AWS_SECRET_ACCESS_KEY", "test")])
+        .current_dir(subject.folder.path())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn();
+    let server = Server(process.ok()?);
+    for file in files_under(&subject.table) {
+        let url = format!("http://127.0.0.1:{}/buckets/lake/t/{}", ports[4], file.display());
+        let mut upload = Command::new("curl");
+        upload.args([
+            "-fsS",
+            "--noproxy",
+            "*",
+            "--retry",
+            "90",
+            "--retry-delay",
+            "1",
+            "--retry-all-errors",
+            "-T",
+        ]);
+        assert!(upload.arg(subject.table.join(file)).arg(url).output().unwrap().status.success());
+    }
+    while TcpStream::connect(("127.0.0.1", ports[6])).is_err() {
+        std::thread::sleep(Duration::from_millis(100));
+    }
+    Some((server, ports[6]))
+}
+
+/// While `armed`, the next commit reaches the server, and the client is told that it failed.
+fn relay(server: u16, armed: Arc<AtomicBool>) -> u16 {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    let pump = |mut from: TcpStream,
+                mut to: TcpStream,
+                mut edit: Box<dyn FnMut(Vec<u8>) -> Vec<u8> + Send>| {
+        std::thread::spawn(move || {
+            let mut buffer = vec![0; 1 << 16];
+            while let Ok(length @ 1..) = from.read(&mut buffer) {
+                let _ = to.write_all(&edit(buffer[..length].to_vec()));
+            }
+            let _ = to.shutdown(Shutdown::Both);
+        })
+    };
+    std::thread::spawn(move || {
+        for client in listener.incoming().flatten() {
+            let upstream = TcpStream::connect(("127.0.0.1", server)).unwrap();
+            let doomed = Arc::new(AtomicBool::new(false));
+            let (armed, doom) = (armed.clone(), doomed.clone());
+            pump(
+                client.try_clone().unwrap(),
+                upstream.try_clone().unwrap(),
+                Box::new(move |request| {
+                    doom.fetch_or(
+                        request.starts_with(b"PUT /lake/t/_delta_log/")
+                            && armed.swap(false, SeqCst),
+                        SeqCst,
+                    );
+                    request
+                }),
+            );
+            let failure =
+                b"HTTP/1.1 504 Gateway Timeout\r\nContent-Length: 0\r\nConnection: close\r\n\r\n";
+            pump(
+                upstream,
+                client,
+                Box::new(move |reply| if doomed.load(SeqCst) { failure.to_vec() } else { reply }),
+            );
+        }
+    });
+    port
+}
+
+#[test]
+fn a_table_on_s3_is_rewritten_once_though_the_reply_is_lost() {
+    let subject = Subject::orders();
+    let Some((_server, port)) = start(&subject) else {
+        return println!("skipped: SeaweedFS is not installed");
+    };
+    let armed = Arc::new(AtomicBool::new(true));
+    let endpoint = format!("http://127.0.0.1:{}", relay(port, armed.clone()));
+    let settings = [
+        ("AWS_ENDPOINT", endpoint.as_str()),
+        ("AWS_ALLOW_HTTP", "true"),
+        ("AWS_REGION", "us-east-1"),
+        ("AWS_ACCESS_KEY_ID", "test"),
+        ("AWS_SECRET_ACCESS_KEY", "test"),
+    ];
+    let run = |words| outcome(command(subject.folder.path(), words).env_clear().envs(settings));
+    let found = run("stats s3://lake").unwrap()["tables"][0].take();
+    assert!(found["location"] == "s3://lake/t" && found["sample"]["rows"] == 30_000);
+
+    assert_refused(run("apply plan.json --lake s3://lake/t --yes"), "conditional put");
+    let applied = run("apply plan.json --lake s3://lake/t --yes --s3-writers-safe").unwrap();
+    assert!(applied["tables"][0]["version"] == 1 && !armed.load(SeqCst));
+    assert!(rows_at("s3://lake/t/", &settings) == subject.rows());
+
+    let undone = run("rollback plan.json --lake s3://lake --yes --s3-writers-safe").unwrap();
+    assert!(
+        undone["tables"][0]["version"] == 2 && rows_at("s3://lake/t/", &settings) == subject.rows()
+    );
+}
