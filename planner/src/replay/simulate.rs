@@ -14,6 +14,9 @@ use crate::placement::RANGE_IDS;
 use crate::stats::Format;
 use crate::{Layout, LayoutKind, Value};
 
+/// Fewer pairs of equal values than this say too little.
+const MIN_PAIRS: u64 = 30;
+
 /// Files, with what pricing needs to turn them into bytes and opens.
 #[derive(Clone)]
 pub struct Built {
@@ -59,7 +62,9 @@ impl Simulation<'_> {
             cutting.pieces.len() as f64 / cutting.distinct_files,
             1.0 / keys.len().max(1) as f64,
         );
-        keys.iter().filter_map(|key| self.rows.index(key)).for_each(|key| spans[key] *= narrowing);
+        for key in keys.iter().filter_map(|key| self.rows.index(key)) {
+            spans[key] = self.share_of_values(key, cutting).unwrap_or(spans[key]) * narrowing;
+        }
 
         let rewrite = Rewrite {
             table,
@@ -74,6 +79,29 @@ impl Simulation<'_> {
         }
         let files_each = cutting.files / files.count() as f64;
         Built { files, shares: rewrite.shares(self.current_shares), files_each }
+    }
+
+    /// The share of a key's values that a file draws on, by how often equal values share a file.
+    /// It is far below the file's span where they agree in the other keys, as an order's lines do.
+    fn share_of_values(&self, column: usize, cutting: &Cutting) -> Option<f64> {
+        let axis = self.rows.axis(column);
+        if axis.distinct() as usize <= axis.ranks.len() / 4 {
+            return None;
+        }
+        // For each value: its rows so far, its last piece, and its rows in that piece.
+        let mut seen = vec![[0u32; 3]; axis.distinct() as usize + 1];
+        let (mut pairs, mut together) = (0u64, 0u64);
+        for (index, piece) in (0..).zip(&cutting.pieces) {
+            let rows = self.arrangement.order[piece.rows.clone()].iter();
+            for rank in rows.map(|row| axis.ranks[*row as usize]).filter(|rank| *rank > 0) {
+                let [all, last, inside] = seen[rank as usize];
+                let inside = if last == index { inside } else { 0 };
+                (pairs, together) = (pairs + u64::from(all), together + u64::from(inside));
+                seen[rank as usize] = [all + 1, index, inside + 1];
+            }
+        }
+        let share = pairs as f64 / together as f64 / cutting.pieces.len() as f64;
+        (together >= MIN_PAIRS).then_some(share.min(1.0))
     }
 
     fn keys(&self) -> Vec<Key> {

@@ -100,6 +100,8 @@ impl Rewrite<'_> {
         let fade = libm::log(self.rows * span / rows) / libm::log(self.rows / trial_rows).max(0.1);
         let entries = (drawn((distinct * span).max(1.0), rows * present)
             * libm::pow(skew, fade.clamp(0.0, 1.2)))
+        // Every value is in some file.
+        .max(distinct * rows / self.rows)
         .max(1.0);
 
         let width = match column.column_type {
