@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, Int64Array, NullArray, RecordBatch, make_array};
 use arrow::buffer::NullBuffer;
-use arrow::compute::{max, max_string, min, min_string};
+use arrow::compute::{max, min};
 use arrow::datatypes::{
     DataType, Date32Type, Decimal64Type, Decimal128Type, Float32Type, Float64Type, Int8Type,
     Int16Type, Int32Type, Int64Type, TimestampMicrosecondType,
@@ -65,8 +65,17 @@ pub fn to_values(array: &dyn Array) -> Vec<Option<Value>> {
 pub fn extremes(array: &dyn Array) -> Option<(Value, Value)> {
     match array.data_type() {
         DataType::Utf8 => {
-            let (texts, value) = (array.as_string::<i32>(), |text: &str| Value::Text(text.into()));
-            Some((value(min_string(texts)?), value(max_string(texts)?)))
+            let mut texts = array.as_string::<i32>().iter().flatten();
+            let first = texts.next()?;
+            // Comparing in line beats calling memcmp, since the first bytes mostly differ.
+            let is_less = |a: &str, b: &str| a.bytes().lt(b.bytes());
+            let (least, most) = texts.fold((first, first), |(least, most), text| {
+                (
+                    if is_less(text, least) { text } else { least },
+                    if is_less(most, text) { text } else { most },
+                )
+            });
+            Some((Value::Text(least.into()), Value::Text(most.into())))
         }
         DataType::Float32 | DataType::Float64 | DataType::Decimal128(..) => {
             let values = to_values(array);

@@ -1,10 +1,8 @@
 //! Writes dictionary-encoded Parquet that every engine reads.
 
 use std::io::Write;
-use std::sync::Arc;
 
-use arrow::array::RecordBatch;
-use arrow::datatypes::{Fields, Schema};
+use arrow::array::{Array, RecordBatch};
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::{
     ArrowColumnWriter, ArrowRowGroupWriterFactory, ArrowWriterOptions, compute_leaves,
@@ -15,9 +13,12 @@ use parquet::file::metadata::{KeyValue, ParquetMetaData};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
 
+use super::checksum;
 use crate::error::At;
 use crate::workers;
 
+/// Enough rows to tell a column of some 30,000 values from one of more.
+const PROBED_ROWS: usize = 2048;
 const ROW_GROUP_ROWS: usize = 1 << 20;
 const ROW_GROUP_BYTES: usize = 128 << 20;
 
@@ -34,8 +35,9 @@ pub struct FileWriter<W: Write + Send> {
 }
 
 impl<W: Write + Send> FileWriter<W> {
-    pub fn new(out: W, fields: &Fields, codec: Compression) -> Result<Self> {
-        let schema = Arc::new(Schema::new(fields.clone()));
+    /// `first` shows what the rows are like, and is not written.
+    pub fn new(out: W, first: &RecordBatch, codec: Compression) -> Result<Self> {
+        let schema = first.schema();
         // Spark 3 refuses old dates unless this key tells it that they are in the modern calendar.
         let calendar = KeyValue::new("org.apache.spark.version".to_owned(), "3.5.0".to_owned());
         let mut properties = WriterProperties::builder()
@@ -48,6 +50,12 @@ impl<W: Write + Send> FileWriter<W> {
             if matches!(column.physical_type(), Type::FLOAT | Type::DOUBLE) {
                 properties = properties
                     .set_column_statistics_enabled(column.path().clone(), EnabledStatistics::None);
+            }
+        }
+        for (field, array) in schema.fields().iter().zip(first.columns()) {
+            if is_nearly_unique(array) {
+                let path = field.name().as_str().into();
+                properties = properties.set_column_dictionary_enabled(path, false);
             }
         }
         let options = ArrowWriterOptions::new().with_properties(properties.build());
@@ -99,4 +107,14 @@ impl<W: Write + Send> FileWriter<W> {
         }
         self.file.close()
     }
+}
+
+/// A dictionary would only add to such a column, so Spark too writes it plain.
+fn is_nearly_unique(array: &dyn Array) -> bool {
+    let mut hashes = checksum::hashes(&array.slice(0, array.len().min(PROBED_ROWS)));
+    let rows = hashes.len();
+    hashes.sort_unstable();
+    hashes.dedup();
+    // Repeats grow with the square of the rows probed.
+    rows >= PROBED_ROWS / 2 && (rows - hashes.len()) * 32 * PROBED_ROWS <= rows * rows
 }

@@ -101,6 +101,8 @@ impl Snapshot {
             }
             if let Some(metadata) = action.meta_data {
                 self.metadata = *metadata;
+                // A checkpoint leaves nulls out, and must not look like a change.
+                self.metadata.other.retain(|_, value| !value.is_null());
             }
             if let Some(protocol) = action.protocol {
                 self.protocol = protocol;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use arrow::array::{RecordBatch, RecordBatchReader};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Field};
+use arrow::error::ArrowError;
 use parquet::basic::Compression;
 use serde_json::json;
 use tpchgen::generators::{
@@ -94,13 +95,18 @@ impl Source {
     fn write(&self, part: i32, parts: i32, out: impl Write + Send) -> Result<String> {
         let fields = &self.schema.stored;
         let schema = Arc::new(arrow::datatypes::Schema::new(fields.clone()));
-        let mut writer = FileWriter::new(out, fields, Compression::SNAPPY).at("writing")?;
-        let mut statistics = Collector::new(&self.schema.leaves);
-        for batch in (self.generate)(self.scale, part, parts) {
+        let convert = |batch: Result<RecordBatch, ArrowError>| {
             let batch = batch?;
             let columns =
                 batch.columns().iter().zip(fields).map(|(from, to)| cast(from, to.data_type()));
-            let batch = RecordBatch::try_new(schema.clone(), columns.collect::<Result<_, _>>()?)?;
+            RecordBatch::try_new(schema.clone(), columns.collect::<Result<_, _>>()?)
+        };
+        let mut batches = (self.generate)(self.scale, part, parts).map(convert);
+        let first = batches.next().unwrap_or_else(|| Ok(RecordBatch::new_empty(schema.clone())))?;
+        let mut writer = FileWriter::new(out, &first, Compression::SNAPPY).at("writing")?;
+        let mut statistics = Collector::new(&self.schema.leaves);
+        for batch in std::iter::once(Ok(first)).chain(batches) {
+            let batch = batch?;
             statistics.add(&batch);
             writer.write(&batch).at("writing")?;
         }

@@ -161,7 +161,7 @@ impl<'a> Job<'a> {
         match output {
             Some(output) => output.write(rows),
             None => output
-                .insert(Output::begin(self, &inputs[0].add, usual_codec(inputs), share)?)
+                .insert(Output::begin(self, (&inputs[0].add, rows), usual_codec(inputs), share)?)
                 .write(rows),
         }
     }
@@ -277,7 +277,7 @@ impl<'a> Job<'a> {
                     .cloned()
                     .chain([Arc::new(UInt64Array::from(positions)) as _]);
                 held.push(RecordBatch::try_new(self.placed.clone(), columns.collect())?);
-                if bytes >= share.chunk_bytes() {
+                if bytes >= shuffle.worthwhile_bytes().min(share.chunk_bytes()) {
                     shuffle.add(std::mem::take(&mut held), &cell_of)?;
                     cell_of.clear();
                     bytes = 0;

@@ -59,7 +59,7 @@ impl<'a> Output<'a> {
     /// In the partition, and the folder, of `sibling`.
     pub fn begin(
         job: &'a Job<'a>,
-        sibling: &Add,
+        (sibling, first): (&Add, &RecordBatch),
         codec: Compression,
         share: Share,
     ) -> Result<Self> {
@@ -74,7 +74,7 @@ impl<'a> Output<'a> {
 
         let file = place.create()?;
         let out = BufWriter::with_capacity(1 << 20, file.try_clone().at(&place)?);
-        let mut writer = FileWriter::new(out, &job.snapshot.schema.stored, codec).at(&place)?;
+        let mut writer = FileWriter::new(out, first, codec).at(&place)?;
         (writer.memory, writer.threads) = (share.memory as usize / 8, share.threads);
         let tags = [(LAYOUT_TAG, &job.target.tag), (RUN_TAG, &job.run_id)];
         let is_clustered = job.snapshot.protocol.has("clustering") && !job.target.keys.is_empty();

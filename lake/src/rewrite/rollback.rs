@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::transaction::{self, Backoff, Change, Committed};
 use super::{Outcome, target};
-use crate::delta::actions::{Add, Metadata};
+use crate::delta::actions::{Add, LAYOUT_TAG, Metadata};
 use crate::delta::commit::{self, Summary};
 use crate::delta::{Snapshot, deletions, now};
 use crate::statistics::{STATISTICS_COLUMNS, outline};
@@ -32,6 +32,7 @@ impl<'a> Rollback<'a> {
         let snapshot = Snapshot::latest(table)?;
         target::check_id(&plan.table, &outline(&plan.name, &snapshot))?;
         let rewrites = rewrites(&snapshot, plan)?;
+        check_reach(&snapshot, plan, &rewrites)?;
         let versions: Vec<_> = rewrites.iter().map(|commit| commit.version).collect();
         let mut undoing = Undoing {
             now: &snapshot,
@@ -114,6 +115,17 @@ fn rewrites(snapshot: &Snapshot, plan: &TablePlan) -> Result<Vec<Summary>> {
         }
     }
     Ok(rewrites)
+}
+
+/// A rewrite that the log has forgotten is not "nothing to undo".
+fn check_reach(snapshot: &Snapshot, plan: &TablePlan, rewrites: &[Summary]) -> Result<()> {
+    let first = plan.table.version.map_or(0, |planned| planned + 1).min(snapshot.version);
+    let is_cut = if_found(commit::place(&snapshot.place, first)?.size())?.is_none();
+    let is_rewritten = || snapshot.files().iter().any(|add| add.tag(LAYOUT_TAG).is_some());
+    match rewrites.is_empty() && is_cut && is_rewritten() {
+        true => Err(refused("the log no longer reaches back to the plan")),
+        false => Ok(()),
+    }
 }
 
 /// The net swap of the rewrites undone so far, by [`Add::key`].

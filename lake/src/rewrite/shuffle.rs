@@ -35,6 +35,11 @@ impl<'a> Shuffle<'a> {
         Shuffle { cells, room: memory.into(), spill: Mutex::default(), folder }
     }
 
+    /// Enough rows to give each cell a fair slice. More would only fall out of the cache.
+    pub fn worthwhile_bytes(&self) -> u64 {
+        (self.cells.len() as u64 * (64 << 10)).max(4 << 20)
+    }
+
     /// `cell_of` has an entry for each row of the batches.
     pub fn add(&self, batches: Vec<RecordBatch>, cell_of: &[u32]) -> Result<()> {
         let Some(first) = batches.first() else { return Ok(()) };

@@ -124,7 +124,7 @@ fn encode_trial(
     fastrand::Rng::with_seed(1).shuffle(&mut rows);
     let shuffled = interleave_record_batch(&batches, &rows)?;
     let codec = drawn.last().and_then(|(_, codec, _)| *codec).unwrap_or(Compression::SNAPPY);
-    let trial = FileWriter::new(std::io::sink(), &schema.stored, codec)
+    let trial = FileWriter::new(std::io::sink(), &shuffled, codec)
         .and_then(|mut writer| writer.write(&shuffled).and_then(|()| writer.finish()))
         .at("a trial file")?;
     let encoded =
