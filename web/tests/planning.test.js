@@ -203,12 +203,13 @@ test("200 tables: labels do not collide, and the graph pans and zooms", async (t
 });
 
 test("a first plan comes before the final one, which can be stopped and taken up again", async (t) => {
-  // Holds back the final plan of the opened files until the test lets it through.
+  // Holds back the final plan of the opened files, and every call to that worker after it.
   const prepare = () => {
     const post = Worker.prototype.postMessage;
     Worker.prototype.postMessage = function (call) {
       const isFinal = /^{"Plan".*"quick":false/.test(call.request) && call.parts.length > 1;
-      if (!isFinal || globalThis.released) post.call(this, call);
+      this.isHeld ||= isFinal && !globalThis.released;
+      if (!this.isHeld) post.call(this, call);
     };
   };
   const page = await visit(t, { prepare });
