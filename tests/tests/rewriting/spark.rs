@@ -49,15 +49,23 @@ fn rows(spark: &mut Spark, subject: &Subject) -> Vec<Vec<String>> {
     rows
 }
 
-#[test]
-fn spark_sees_no_change() {
-    let mut spark = Spark::with_settings(&[
+fn start() -> Spark {
+    Spark::with_settings(&[
         ("spark.sql.session.timeZone", "America/Los_Angeles"),
         // On tables this small, both only cost time.
         ("spark.sql.codegen.wholeStage", "false"),
         ("spark.sql.adaptive.enabled", "false"),
-    ]);
-    awkward_values_survive(&mut spark);
+    ])
+}
+
+#[test]
+fn spark_sees_no_change() {
+    awkward_values_survive(&mut start());
+}
+
+#[test]
+fn what_would_change_rows_is_refused() {
+    let mut spark = start();
     later_changes_survive_a_rollback(&mut spark);
     unsafe_tables_are_refused(&mut spark);
 }
@@ -128,9 +136,13 @@ fn later_changes_survive_a_rollback(spark: &mut Spark) {
     subject.rollback().unwrap();
     assert!(rows(spark, &subject) == appended);
 
-    for change in ["DELETE FROM {} WHERE id = 9", "UPDATE {} SET k = 0 WHERE id = 8", "OPTIMIZE {}"]
-    {
-        subject.plan("liquid(k)", "2KB");
+    // A new file size each time, or there would be nothing to rewrite.
+    for (change, file_size) in [
+        ("DELETE FROM {} WHERE id = 9", "3KB"),
+        ("UPDATE {} SET k = 0 WHERE id = 8", "4KB"),
+        ("OPTIMIZE {}", "1KB"),
+    ] {
+        subject.plan("liquid(k)", file_size);
         subject.apply(&[]).unwrap();
         spark.sql(&change.replace("{}", &name));
         let version = subject.version();
