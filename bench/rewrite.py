@@ -24,7 +24,9 @@ import pathlib, pyarrow.parquet as pq
 from concurrent.futures import ThreadPoolExecutor
 def copy(file):
     pq.write_table(pq.read_table(file), f"{file}.copy", store_decimal_as_integer=True)
-""" + TIMED.format("list(ThreadPoolExecutor().map(copy, pathlib.Path('lineitem').glob('*.parquet')))")
+""" + TIMED.format(
+    "list(ThreadPoolExecutor().map(copy, pathlib.Path('lineitem').glob('*.parquet')))"
+)
 DELTA_RS = "from deltalake import DeltaTable, WriterProperties\n" + TIMED.format(
     f"DeltaTable('lineitem').optimize.z_order({KEYS}, target_size={FILE_BYTES},"
     " writer_properties=WriterProperties(compression='SNAPPY'))"
@@ -55,7 +57,9 @@ def measure(command: list[str], table: Path, limit: int) -> str:
             ["timeout", str(limit), *command],
             cwd=folder,
             stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE if command[0] != sys.executable else subprocess.DEVNULL,
+            stderr=subprocess.PIPE
+            if command[0] != sys.executable
+            else subprocess.DEVNULL,
             env={**os.environ, "SPARK_LOCAL_IP": "127.0.0.1"},
         )
         _, status, usage = os.wait4(process.pid, 0)
@@ -75,7 +79,9 @@ def rewrites(lakeplan: str, demo: Path, tools: list[str], limit: int) -> None:
         pin = f"lineitem=liquid({','.join(KEYS)})"
         inputs = ["--log", str(demo / "log.jsonl"), "--stats", str(table)]
         options = ["--pin", pin, "--file-size", str(FILE_BYTES), "-o", str(plan)]
-        subprocess.run([lakeplan, "plan", *inputs, *options], check=True, capture_output=True)
+        subprocess.run(
+            [lakeplan, "plan", *inputs, *options], check=True, capture_output=True
+        )
     commands = {
         "lakeplan": [lakeplan, "apply", str(plan), "--lake", "lineitem", "--yes"],
         "copy": [sys.executable, "-c", COPY],
@@ -91,29 +97,47 @@ def listing(lakeplan: str, demo: Path, limit: int) -> None:
     """A log of 300,000 files with lineitem's statistics, as commits and then as a checkpoint."""
     from deltalake import DeltaTable
 
-    lines = (demo / "lake/lineitem/_delta_log" / f"{0:020}.json").read_text().splitlines()
+    lines = (
+        (demo / "lake/lineitem/_delta_log" / f"{0:020}.json").read_text().splitlines()
+    )
     adds = [json.loads(line)["add"] for line in lines if line.startswith('{"add"')]
     with tempfile.TemporaryDirectory(dir=demo) as folder:
         table = Path(folder) / "lake/many"
         (table / "_delta_log").mkdir(parents=True)
         for version in range(30):
             files = range(version * 10_000, (version + 1) * 10_000)
-            added = [json.dumps({"add": {**adds[n % len(adds)], "path": f"{n}.parquet"}}) for n in files]
+            added = [
+                json.dumps({"add": {**adds[n % len(adds)], "path": f"{n}.parquet"}})
+                for n in files
+            ]
             head = lines[:3] if version == 0 else lines[:1]
-            (table / "_delta_log" / f"{version:020}.json").write_text("\n".join(head + added))
-        rival = "from deltalake import DeltaTable\n" + TIMED.format("DeltaTable('many').file_uris()")
+            (table / "_delta_log" / f"{version:020}.json").write_text(
+                "\n".join(head + added)
+            )
+        rival = "from deltalake import DeltaTable\n" + TIMED.format(
+            "DeltaTable('many').file_uris()"
+        )
         for form in ["commits", "checkpoint"]:
             if form == "checkpoint":
                 DeltaTable(table).create_checkpoint()
-            print(f"stats, {form}: {measure([lakeplan, 'stats', 'many', '-o', 's.json'], table, limit)}")
-            print(f"delta-rs listing, {form}: {measure([sys.executable, '-c', rival], table, limit)}", flush=True)
+            print(
+                f"stats, {form}: {measure([lakeplan, 'stats', 'many', '-o', 's.json'], table, limit)}"
+            )
+            print(
+                f"delta-rs listing, {form}: {measure([sys.executable, '-c', rival], table, limit)}",
+                flush=True,
+            )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("lakeplan", type=Path, help="the binary")
     parser.add_argument("demo", type=Path, help="a folder that `lakeplan demo` wrote")
-    parser.add_argument("--only", nargs="*", default=["lakeplan", "copy", "delta-rs", "spark", "listing"])
+    parser.add_argument(
+        "--only",
+        nargs="*",
+        default=["lakeplan", "copy", "delta-rs", "spark", "listing"],
+    )
     parser.add_argument("--limit", type=int, default=1800, help="seconds for each tool")
     args = parser.parse_args()
     lakeplan, demo = str(args.lakeplan.resolve()), args.demo.resolve()
