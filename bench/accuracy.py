@@ -110,20 +110,40 @@ def compare(folder: Path, log: Path, engine: str) -> Iterator[str]:
     lakeplan("stats", folder / "lake", "--log", log, "-o", stats)
     largest = max(table["bytes"] for table in json.loads(stats.read_text())["tables"])
     for files in (100, 5000):
-        flags = ["--log", log, "--stats", stats, "--engine", engine, "--file-size", largest // files]
-        chosen = [t for t in lakeplan("plan", *flags, "-o", plan)["tables"] if t["action"] == "rewrite"]
-        shutil.copytree(folder / "lake", copy, copy_function=lambda old, new: Path(new).hardlink_to(old))
+        flags = [
+            "--log",
+            log,
+            "--stats",
+            stats,
+            "--engine",
+            engine,
+            "--file-size",
+            largest // files,
+        ]
+        chosen = [
+            t for t in lakeplan("plan", *flags, "-o", plan)["tables"] if t["action"] == "rewrite"
+        ]
+        shutil.copytree(
+            folder / "lake", copy, copy_function=lambda old, new: Path(new).hardlink_to(old)
+        )
         lakeplan("apply", plan, "--lake", copy, "--yes")
-        layouts = {t["name"]: "{}({})".format(t["layout"]["kind"], ", ".join(t["layout"]["columns"])) for t in chosen}
+        layouts = {
+            t["name"]: "{}({})".format(t["layout"]["kind"], ", ".join(t["layout"]["columns"]))
+            for t in chosen
+        }
         pins = [f"--pin={name}={layout}" for name, layout in layouts.items()]
         ratios: dict[str, list[str]] = {name: [] for name in layouts}
         for metric in ("files", "columns"):
             lakeplan("plan", *flags, *pins, "--metric", metric, "-o", plan)
             for table in lakeplan("verify", "--log", log, "--lake", copy, "--plan", plan)["tables"]:
                 if table["name"] in ratios:
-                    ratios[table["name"]].append(f"{table['predicted_bytes'] / table['scan_bytes'] - 1:+.1%}")
+                    ratios[table["name"]].append(
+                        f"{table['predicted_bytes'] / table['scan_bytes'] - 1:+.1%}"
+                    )
         shutil.rmtree(copy)
-        yield from (f"{files} | {name} | {layouts[name]} | {' | '.join(ratios[name])}" for name in layouts)
+        yield from (
+            f"{files} | {name} | {layouts[name]} | {' | '.join(ratios[name])}" for name in layouts
+        )
 
 
 def main() -> None:

@@ -26,6 +26,24 @@ fn plan_apply_and_verify_agree() {
 }
 
 #[test]
+fn a_fitted_layout_scans_less_than_the_best_keys() {
+    let demo = Subject::empty();
+    demo.run("demo . --scale 0.1 --file-size 512KB").unwrap();
+    let plan = "plan --log log.jsonl --stats lake --file-size 512KB --metric files -o plan.json";
+    let by_keys = demo.run(plan).unwrap()["scan_bytes_after"].as_f64().unwrap();
+    let fitted = demo.run(&format!("{plan} --fitted")).unwrap();
+    let predicted = fitted["scan_bytes_after"].as_f64().unwrap();
+    assert!(fitted["tables"].as_array().unwrap().iter().any(|t| t["layout"]["kind"] == "fitted"));
+    assert_eq!(demo.run("apply plan.json --lake lake --yes").unwrap()["written"], true);
+    assert_eq!(demo.run("apply plan.json --lake lake --yes").unwrap()["written"], false);
+
+    let verified = demo.run("verify --log log.jsonl --lake lake --plan plan.json").unwrap();
+    let measured = verified["scan_bytes"].as_f64().unwrap();
+    assert!((predicted - measured).abs() <= 0.1 * measured, "{predicted} against {measured}");
+    assert!(measured < 0.9 * by_keys, "{measured} against {by_keys}");
+}
+
+#[test]
 fn a_rewrite_that_spills_keeps_the_rows_and_is_done_once() {
     // The second layout makes one file of several cells.
     for (layout, file_size) in [
