@@ -11,6 +11,8 @@ mod rollback;
 mod stats;
 mod verify;
 
+mod watch;
+
 use crate::output::Output;
 
 #[derive(clap::Subcommand)]
@@ -29,6 +31,8 @@ pub enum Command {
     Link(link::Args),
     /// Show how the joins and filters change from one window of days to the next
     Drift(drift::Args),
+    /// Read logs as they arrive, plan again when they drift, and rewrite if told to
+    Watch(watch::Args),
     /// Carry a plan out
     Apply(apply::Args),
     /// Replay a log against the real files
@@ -48,6 +52,7 @@ impl Command {
             Command::Verify(args) => verify::run(args, output),
             Command::Rollback(args) => rollback::run(args, output),
             Command::Ddl(args) => ddl::run(args, output),
+            Command::Watch(args) => watch::run(args, output),
             Command::Drift(args) => drift::run(args, output),
             Command::Link(args) => link::run(args, output),
         }

@@ -9,3 +9,4 @@ mod shell;
 mod skipping;
 mod subject;
 mod trino;
+mod watch;
