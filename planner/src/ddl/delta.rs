@@ -72,9 +72,12 @@ fn replace(change: &Change) -> Result<Vec<Step>, Refusal> {
     // Delta refuses to copy into a table with both column mapping and a change data feed.
     let is_mapped = restated.get("delta.columnMapping.mode").is_some_and(|mode| mode != "none");
     let feed = is_mapped.then(|| restated.remove_entry("delta.enableChangeDataFeed")).flatten();
+    // The clustering feature cannot be dropped, and rules out partitions and Z-order. Delta 3.2
+    // cannot replace a table from a query on Spark 3.5.7.
+    let needs_new_table =
+        (change.is_clustered() && !is_liquid) || change.engine() == Engine::Spark3;
     let copy = Copy {
-        // The clustering feature cannot be dropped, and rules out partitions and Z-order.
-        into: if change.is_clustered() && !is_liquid { Role::New } else { Role::Table },
+        into: if needs_new_table { Role::New } else { Role::Table },
         partitions: change.partitions().to_vec(),
         cluster_by: if is_liquid { change.layout.keys().to_vec() } else { Vec::new() },
         comment: change.table.comment.clone(),

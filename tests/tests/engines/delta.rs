@@ -147,11 +147,10 @@ fn spark_3_makes_every_move_that_it_is_offered() {
     let mut subject = create(shell, "order");
     assert_eq!(subject.move_to(Layout { file_bytes: Some(1 << 20), ..layout("compact") }), 1);
     subject.move_to(layout("zorder(s.x, AWKWARD)"));
-    subject.move_to(layout("partition(g) + zorder(select)"));
-    subject.move_to(layout("liquid(AWKWARD, s.x)"));
-    subject.move_to(layout("liquid(select)"));
-    assert_nothing_was_dropped(&mut subject);
-    subject.move_once(layout("partition(g)"), "already exists");
+    for wanted in ["partition(g) + zorder(select)", "liquid(AWKWARD, s.x)", "liquid(select)"] {
+        subject.move_once(layout(wanted), "already exists");
+        subject.sql("DROP TABLE order_lakeplan_old");
+    }
     assert_nothing_was_dropped(&mut subject);
     crate::iceberg::make_every_move(shell);
     crate::dbt::build_models(shell);
