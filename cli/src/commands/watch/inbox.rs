@@ -194,7 +194,7 @@ mod tests {
     fn total(inbox: &mut Inbox, folder: &Path) -> u64 {
         inbox.refresh(&[folder.to_owned()], 7).unwrap();
         *inbox = serde_json::from_str(&serde_json::to_string(inbox).unwrap()).unwrap();
-        inbox.log().total()
+        inbox.log().resolve(&Default::default(), &Default::default()).coverage.understood
     }
 
     #[test]
