@@ -148,7 +148,7 @@ fn spark_3_makes_every_move_that_it_is_offered() {
     assert_eq!(subject.move_to(Layout { file_bytes: Some(1 << 20), ..layout("compact") }), 1);
     subject.move_to(layout("zorder(s.x, AWKWARD)"));
     for wanted in ["partition(g) + zorder(select)", "liquid(AWKWARD, s.x)", "liquid(select)"] {
-        subject.move_once(layout(wanted), "already exists");
+        subject.move_once(layout(wanted), "order_lakeplan_old");
         subject.sql("DROP TABLE order_lakeplan_old");
     }
     assert_nothing_was_dropped(&mut subject);
