@@ -10,6 +10,10 @@ use crate::{ColumnType, Layout};
 const DICTIONARY_BYTES: f64 = (1 << 20) as f64;
 /// Rows after which a file starts a new row group, with new dictionaries.
 const ROW_GROUP_ROWS: f64 = (1 << 20) as f64;
+/// A column is written plain if this share of its values are distinct, or if a file draws on this
+/// many.
+const UNIQUE_SHARE: f64 = 0.8;
+const PLAIN_VALUES: f64 = 30_000.0;
 /// Footer and page headers, for each column of each file.
 const COLUMN_OVERHEAD_BYTES: f64 = 300.0;
 
@@ -103,6 +107,12 @@ impl Rewrite<'_> {
         // Every value is in some file.
         .max(distinct * rows / self.rows)
         .max(1.0);
+
+        // Writers use no dictionary for values that seldom repeat.
+        let is_unique = |distinct: f64, rows: f64| distinct > UNIQUE_SHARE * rows * present;
+        if is_unique(trial_distinct, trial_rows) && (is_unique(entries, rows) || distinct * span > PLAIN_VALUES) && self.unrepeated(column, distinct) == 1.0 {
+            return trial.bytes as f64 / trial_rows;
+        }
 
         let width = match column.column_type {
             ColumnType::String | ColumnType::Other(_) => 2.0 * entry,
