@@ -118,12 +118,20 @@ fn ranked<'a, K: Ord>(
 pub fn filtered_columns(query: &Query) -> BTreeSet<(&Name, &Name)> {
     let mut found = BTreeSet::new();
     for scan in &query.scans {
-        scan.predicate.for_each_leaf(&mut |leaf| match leaf {
-            Predicate::Opaque { columns, .. } => {
-                found.extend(columns.iter().map(|column| (&scan.table, column)))
-            }
-            _ => found.extend(leaf.term().map(|term| (&scan.table, &term.column))),
-        });
+        let parts = match &scan.predicate {
+            Predicate::And(parts) => parts.as_slice(),
+            whole => std::slice::from_ref(whole),
+        };
+        // Engines add `IS NOT NULL` to every key, so in a plan it cannot be told from a filter.
+        let is_presence = |part: &&Predicate| matches!(part, Predicate::Not(inner) if matches!(**inner, Predicate::IsNull(_)));
+        for part in parts.iter().filter(|part| !is_presence(part)) {
+            part.for_each_leaf(&mut |leaf| match leaf {
+                Predicate::Opaque { columns, .. } => {
+                    found.extend(columns.iter().map(|column| (&scan.table, column)))
+                }
+                _ => found.extend(leaf.term().map(|term| (&scan.table, &term.column))),
+            });
+        }
     }
     found
 }

@@ -165,7 +165,27 @@ impl<'a> Intake<'a> {
         let sql =
             text::executed(sql, fields.get(Field::Prepared)).map_or(Cow::from(sql), Cow::from);
         let sql = fields.bind_parameters(&sql).map_or(sql, Cow::from);
-        self.statement(&sql, [fields.get(Field::Catalog), fields.get(Field::Schema)], facts);
+        let namespace = [fields.get(Field::Catalog), fields.get(Field::Schema)];
+        let is_batch = sql.trim_end_matches(';').contains(';')
+            && sql.len() <= MAX_STATEMENT_BYTES
+            && text::statements(&sql).nth(1).is_some();
+        if !is_batch {
+            self.statement(&sql, namespace, facts);
+            return;
+        }
+        // What was measured for the whole batch says nothing of any one statement.
+        let facts = Facts { count: facts.count, ..Facts::once(time) };
+        let [catalog, schema] = namespace.map(|part| part.map(str::to_owned));
+        let mut session = Namespace { catalog, schema };
+        text::statements(&sql).for_each(|(_, sql)| self.in_session(sql, &mut session, facts));
+    }
+
+    /// Takes a statement that follows others, whose `USE` still holds.
+    pub fn in_session(&mut self, sql: &str, session: &mut Namespace, facts: Facts) {
+        let namespace = [session.catalog.as_deref(), session.schema.as_deref()];
+        if let Purpose::Use { catalog, schema } = self.statement(sql, namespace, facts) {
+            *session = Namespace { catalog: catalog.or(session.catalog.take()), schema };
+        }
     }
 
     pub fn is_repeat(&mut self, identity: u64) -> bool {
@@ -173,7 +193,7 @@ impl<'a> Intake<'a> {
     }
 
     /// Returns the statement's purpose.
-    pub fn statement(
+    fn statement(
         &mut self,
         sql: &str,
         [catalog, schema]: [Option<&str>; 2],

@@ -6,7 +6,7 @@ use super::Problem;
 use super::intake::{Facts, Intake};
 use super::source::Stream;
 use crate::sql::lexer::Lexer;
-use crate::sql::text::{Purpose, statements};
+use crate::sql::text::statements;
 use crate::sql::{MAX_STATEMENT_BYTES, Namespace};
 
 const CHUNK_BYTES: u64 = 1 << 20;
@@ -23,8 +23,7 @@ pub fn read(mut input: Stream, intake: &mut Intake) -> Result<(), Problem> {
         let mut done = 0;
         for (start, sql) in statements(&pending) {
             let end = start + sql.len();
-            let is_ended = Lexer::new(&pending[end..]).next();
-            if let Some(semicolon) = is_ended {
+            if let Some(semicolon) = Lexer::new(&pending[end..]).next() {
                 done = end + semicolon.end();
             } else if sql.len() > MAX_STATEMENT_BYTES {
                 input.skip_until(b';')?;
@@ -32,7 +31,7 @@ pub fn read(mut input: Stream, intake: &mut Intake) -> Result<(), Problem> {
             } else if !chunk.is_empty() {
                 break;
             }
-            run(sql, &mut session, intake);
+            intake.in_session(sql, &mut session, Facts::once(None));
         }
         if chunk.is_empty() {
             return Ok(());
@@ -41,12 +40,5 @@ pub fn read(mut input: Stream, intake: &mut Intake) -> Result<(), Problem> {
         pending.drain(
             ..if pending.len() - done > 2 * MAX_STATEMENT_BYTES { pending.len() } else { done },
         );
-    }
-}
-
-fn run(sql: &str, session: &mut Namespace, intake: &mut Intake) {
-    let namespace = [session.catalog.as_deref(), session.schema.as_deref()];
-    if let Purpose::Use { catalog, schema } = intake.statement(sql, namespace, Facts::once(None)) {
-        *session = Namespace { catalog: catalog.or(session.catalog.take()), schema };
     }
 }

@@ -116,13 +116,15 @@ fn what_is_left_out_is_counted() {
 
 #[test]
 fn a_script_follows_use_and_its_own_views() {
-    let workload = resolve(&log(
-        "USE shop; -- it's first\nCREATE VIEW v AS SELECT * FROM t WHERE s = ';';\nSELECT * FROM v",
-    ));
-    assert_eq!(
-        workload.templates[0].days[0].samples[0].to_string(),
-        "SCAN shop.t (*) WHERE s = ';'"
-    );
+    let script =
+        "USE shop; -- it's first\nCREATE VIEW v AS SELECT * FROM t WHERE s = ';';\nSELECT * FROM v";
+    for text in [script.to_owned(), json!({"sql": script}).to_string()] {
+        let workload = resolve(&log(text));
+        assert_eq!(
+            workload.templates[0].days[0].samples[0].to_string(),
+            "SCAN shop.t (*) WHERE s = ';'"
+        );
+    }
 }
 
 #[test]

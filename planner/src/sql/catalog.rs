@@ -53,7 +53,7 @@ pub struct Path<'a> {
 
 pub struct KnownView<'a> {
     pub view: &'a View,
-    parsed: OnceCell<Result<Vec<Statement>, SqlError>>,
+    parsed: OnceCell<Result<Statement, SqlError>>,
 }
 
 impl<'a> Catalog<'a> {
@@ -247,8 +247,7 @@ fn index_paths(table: &Table) -> FxHashMap<String, Path<'_>> {
 
 impl KnownView<'_> {
     pub fn statement(&self) -> Result<&Statement, SqlError> {
-        let statements = self.parsed.get_or_init(|| parse::parse(&self.view.sql));
-        statements.as_ref().map_err(Clone::clone)?.first().ok_or(SqlError::NoTable)
+        self.parsed.get_or_init(|| parse::parse(&self.view.sql)).as_ref().map_err(Clone::clone)
     }
 
     /// The names in `CREATE VIEW v (a, b COMMENT '...')`, in lower case.

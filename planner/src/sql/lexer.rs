@@ -81,6 +81,8 @@ const IS_WORD_BYTE: [bool; 256] = {
     table
 };
 
+/// How far past its first `*/` a nested comment may end.
+const NESTED_COMMENT_BYTES: usize = 4096;
 /// Spaces that come with text pasted from a page or saved with a byte order mark.
 const ODD_SPACES: [&str; 3] = ["\u{a0}", "\u{feff}", "\u{200b}"];
 
@@ -106,8 +108,25 @@ impl<'a> Lexer<'a> {
         found.map(|space| space.len())
     }
 
+    /// Comments nest in Spark and not in Trino, so an inner one counts only if it is closed too.
     fn comment_end(&self, start: usize) -> Option<usize> {
-        memmem::find(self.rest(start + 2), b"*/").map(|length| start + length + 4)
+        let close_after = |at: usize, reach: usize| {
+            let text = self.rest(at);
+            memmem::find(&text[..text.len().min(reach)], b"*/").map(|length| at + length + 2)
+        };
+        let opens = |from: usize, to: usize| {
+            memmem::find_iter(&self.sql.as_bytes()[from..to], b" /*").count()
+        };
+        let first = close_after(start + 2, usize::MAX)?;
+        let (mut end, mut unclosed) = (first, opens(start + 2, first));
+        while unclosed > 0 {
+            let Some(next) = close_after(end, (first + NESTED_COMMENT_BYTES).saturating_sub(end))
+            else {
+                return Some(first);
+            };
+            (end, unclosed) = (next, unclosed - 1 + opens(end.saturating_sub(1), next));
+        }
+        Some(end)
     }
 
     fn quote_end(&self, start: usize) -> Option<usize> {

@@ -20,6 +20,7 @@ pub(crate) mod spark;
 #[cfg(test)]
 mod tests;
 pub(crate) mod text;
+mod translate;
 mod tree;
 
 pub(crate) use catalog::Catalog;

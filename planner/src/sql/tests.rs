@@ -94,6 +94,14 @@ fn filters_move_only_where_an_engine_moves_them() {
 }
 
 #[test]
+fn every_dialect_is_parsed() {
+    let lines = include_str!("cases/dialects.txt").lines();
+    let refused: Vec<_> =
+        lines.flat_map(|sql| resolve(sql, &Statistics::default()).coverage.skipped).collect();
+    assert_eq!(refused, []);
+}
+
+#[test]
 fn without_statistics() {
     check(&Statistics::default(), include_str!("cases/no_statistics.txt"));
 }

@@ -1,6 +1,9 @@
 """The filter columns and equi-joins in Spark's optimised plan, read from its JSON form."""
 
+import itertools
 import json
+
+SCANS = itertools.count()
 
 
 def tree(flat):
@@ -47,6 +50,9 @@ def outputs(node, filters, joins):
         if part["kind"] == "ScalarSubquery":
             outputs(tree(part["plan"]), filters, joins)
     for part in condition:
+        # NOT IN is an anti join on `a = b OR isnull(a = b)`.
+        if part["kind"] == "Or" and [c["kind"] for c in part["children"]] == ["EqualTo", "IsNull"]:
+            part = part["children"][0] if node["kind"] == "Join" else part
         if node["kind"] == "Join" and part["kind"] in ("EqualTo", "EqualNullSafe"):
             left, right = (origins(side, scope) for side in part["children"])
             joins.update((a, b) for a in left for b in right)
@@ -54,7 +60,8 @@ def outputs(node, filters, joins):
             if part["kind"] != "IsNotNull":
                 filters.update(e["name"] for e in walk(part) if e["kind"] == "AttributeReference")
     if node["kind"] == "LogicalRelation":
-        return [(item["exprId"]["id"], {item["name"]}) for item in items]
+        scan = next(SCANS)
+        return [(item["exprId"]["id"], {f"{item['name']}#{scan}"}) for item in items]
     if node["kind"] == "Union":
         return [(same[0][0], set().union(*(c for _, c in same))) for same in zip(*inputs)]
     if items:

@@ -5,6 +5,7 @@ use std::fs;
 
 use lakeplan_planner::Statistics;
 use lakeplan_planner::analysis::filtered_columns;
+use lakeplan_planner::workload::ScanColumn;
 use lakeplan_tests::spark::Spark;
 use serde_json::json;
 
@@ -40,6 +41,7 @@ impl Score {
 }
 
 /// Every pair of columns that the joins make equal: an optimiser may join on any of them.
+/// A column comes as `name#scan`, and leaves as its name.
 fn closure(joins: Pairs) -> Pairs {
     let mut classes: Vec<BTreeSet<&String>> = Vec::new();
     for (a, b) in &joins {
@@ -50,7 +52,8 @@ fn closure(joins: Pairs) -> Pairs {
     let pairs = classes.iter().flat_map(|class| {
         class.iter().flat_map(|a| class.iter().map(|b| ((*a).clone(), (*b).clone())))
     });
-    pairs.filter(|(a, b)| a < b).chain(joins.iter().filter(|(a, b)| a == b).cloned()).collect()
+    let name = |column: &str| column.split('#').next().unwrap().to_owned();
+    pairs.filter(|(a, b)| a < b).map(|(a, b)| (name(&a), name(&b))).collect()
 }
 
 fn create_empty_tables(spark: &mut Spark, statistics: &Statistics) {
@@ -60,12 +63,10 @@ fn create_empty_tables(spark: &mut Spark, statistics: &Statistics) {
             .iter()
             .map(|column| format!("{} {}", column.name, column.column_type))
             .collect();
+        // The TPC-H schema's bare DECIMAL has no places, which would make query 6 match nothing.
+        let columns = columns.join(", ").replace("decimal(10,0)", "decimal(15,2)");
         spark.sql(&format!("DROP TABLE IF EXISTS {}", table.name.last()));
-        spark.sql(&format!(
-            "CREATE TABLE {} ({}) USING parquet",
-            table.name.last(),
-            columns.join(", ")
-        ));
+        spark.sql(&format!("CREATE TABLE {} ({}) USING parquet", table.name.last(), columns));
     }
 }
 
@@ -104,10 +105,8 @@ fn joins_and_filters_agree_with_sparks_optimised_plans() {
                 &filtered_columns(query).iter().map(|(_, column)| column.to_string()).collect(),
                 &sparks_filters,
             );
-            let ours = query
-                .joins
-                .iter()
-                .map(|join| (join.left.column.to_string(), join.right.column.to_string()));
+            let end = |end: &ScanColumn| format!("{}#{}", end.column, end.scan);
+            let ours = query.joins.iter().map(|join| (end(&join.left), end(&join.right)));
             joins.add(&name, &closure(ours.collect()), &closure(sparks_joins));
         }
     }

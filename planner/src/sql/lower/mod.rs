@@ -16,16 +16,14 @@ use crate::predicate::Comparison;
 type Result<T> = std::result::Result<T, SqlError>;
 
 pub fn lower<'a>(
-    statements: &[Statement],
+    statement: &Statement,
     namespace: &Namespace,
     context: Context<'a>,
 ) -> Result<Tree<'a>> {
     let mut tree = Tree::default();
     let mut lowering = Lowering::new(&mut tree, context);
-    for statement in statements {
-        let rows = lowering.statement(statement, Env::new(namespace))?;
-        lowering.need_all(&rows.fields)?;
-    }
+    let rows = lowering.statement(statement, Env::new(namespace))?;
+    lowering.need_all(&rows.fields)?;
     Ok(tree)
 }
 

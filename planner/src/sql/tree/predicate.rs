@@ -89,6 +89,15 @@ impl Tree<'_> {
             (Operand::Literal(Literal::Text(_)), Some(ColumnType::Int | ColumnType::Long)) => {
                 constants::cast(constant.as_literal()?, &ColumnType::Double)
             }
+            // A plan prints a decimal with all its places.
+            (Operand::Literal(Literal::Number(digits)), _)
+                if digits.contains('.') && !digits.contains(['e', 'E']) =>
+            {
+                let trimmed = digits.trim_end_matches('0').trim_end_matches('.');
+                trimmed
+                    .ends_with(|c: char| c.is_ascii_digit())
+                    .then(|| Literal::Number(trimmed.into()))
+            }
             (Operand::Literal(text @ Literal::Text(_)), Some(wanted)) => {
                 constants::cast(text, wanted)
             }
