@@ -70,11 +70,7 @@ pub fn compare(
     statistics: &Statistics,
     settings: &Settings,
 ) -> Vec<Comparison> {
-    let predict_if = |metric, is_wanted: fn(Logged) -> bool| match workload
-        .templates
-        .iter()
-        .any(|t| is_wanted(t.logged()))
-    {
+    let predict_if = |metric, is_wanted: fn(Logged) -> bool| match statistics.bytes() > 0 && workload.templates.iter().any(|t| is_wanted(t.logged())) {
         true => predict(workload, statistics, settings, metric),
         false => BTreeMap::new(),
     };
@@ -95,9 +91,10 @@ pub fn compare(
             .get(&template.id)
             .filter(|_| logged.file_bytes.runs == 0)
             .map_or(most, |p| p.bytes / runs as f64);
-        let predicted = logged.bytes().map_or(most, |logged| logged.min(most).max(least));
+        let nearest = logged.bytes().map_or(most, |logged| logged.min(most).max(least));
+        let is_nearer_least = nearest < (least * most).sqrt();
         let agrees = match logged.bytes() {
-            Some(bytes) => is_close(predicted, bytes, NOISE_BYTES),
+            Some(bytes) => is_close(nearest, bytes, NOISE_BYTES),
             None => is_close(files, logged.files.get()?, 1.0),
         };
         tables.is_subset(&sized).then(|| Comparison {
@@ -105,8 +102,7 @@ pub fn compare(
             sql: template.sql.clone(),
             runs,
             tables: tables.into_iter().cloned().collect(),
-            predicted_bytes: if logged.bytes().is_some_and(|logged| logged < (least * most).sqrt())
-            {
+            predicted_bytes: if is_nearer_least {
                 least
             } else {
                 most
