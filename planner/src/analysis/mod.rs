@@ -59,7 +59,8 @@ pub struct FilterUse {
 }
 
 pub fn analyze(workload: &Workload, statistics: &Statistics, settings: &Settings) -> Analysis {
-    let measured = if statistics.bytes() > 0 { measure(workload, statistics, settings) } else { Vec::new() };
+    let measured =
+        if statistics.bytes() > 0 { measure(workload, statistics, settings) } else { Vec::new() };
     let scan_bytes: BTreeMap<_, _> =
         measured.iter().map(|table| (&table.name, table.scan_bytes)).collect();
     let tables = ranked(workload, |query| query.scans.iter().map(|scan| &scan.table).collect());

@@ -70,7 +70,9 @@ pub fn compare(
     statistics: &Statistics,
     settings: &Settings,
 ) -> Vec<Comparison> {
-    let predict_if = |metric, is_wanted: fn(Logged) -> bool| match statistics.bytes() > 0 && workload.templates.iter().any(|t| is_wanted(t.logged())) {
+    let predict_if = |metric, is_wanted: fn(Logged) -> bool| match statistics.bytes() > 0
+        && workload.templates.iter().any(|t| is_wanted(t.logged()))
+    {
         true => predict(workload, statistics, settings, metric),
         false => BTreeMap::new(),
     };
@@ -102,12 +104,7 @@ pub fn compare(
             sql: template.sql.clone(),
             runs,
             tables: tables.into_iter().cloned().collect(),
-            predicted_bytes: if is_nearer_least {
-                least
-            } else {
-                most
-            }
-            .round() as u64,
+            predicted_bytes: if is_nearer_least { least } else { most }.round() as u64,
             logged_bytes: logged.bytes().map(|bytes| bytes.round() as u64),
             predicted_files: files,
             logged_files: logged.files.get(),

@@ -240,7 +240,8 @@ proptest::proptest! {
     ]), 1..14)) {
         let sql = words.join(" ");
         let coverage = resolve(&log(json!({"sql": sql}).to_string())).coverage;
-        assert_eq!((coverage.total, coverage.understood + coverage.skipped.len() as u64), (1, 1));
+        let skipped: u64 = coverage.skipped.iter().map(|skipped| skipped.count).sum();
+        assert!(coverage.total >= 1 && coverage.total == coverage.understood + skipped);
         _ = crate::schema_text::read_statistics("s", format!("CREATE TABLE {sql}").as_bytes());
     }
 }

@@ -68,9 +68,10 @@ pub fn translate(tokens: &[Token], parsed: &mut Vec<Parsed>) {
                 ];
                 emit(parsed, row, closing_bracket(rest))
             }
-            Kind::Word if token.is("div") && is_infix(before, rest.get(1)) => {
-                emit(parsed, [Parsed::DuckIntDiv], 1)
-            }
+            Kind::Word if token.is("div") => match is_infix(before, rest.get(1)) {
+                true => emit(parsed, [Parsed::DuckIntDiv], 1),
+                false => emit(parsed, [Parsed::make_word(token.text, Some('`'))], 1),
+            },
             Kind::Word => rewrite(rest, parsed),
             _ => None,
         };
