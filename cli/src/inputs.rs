@@ -130,19 +130,12 @@ pub fn load_all_statistics(sources: &[String]) -> Result<Statistics> {
     })
 }
 
-/// Reads a file of statistics in any form, or a folder of such files.
+/// Reads a file of statistics in any form, a folder of such files, or a lake.
 pub fn load_statistics(source: &str) -> Result<Statistics> {
-    if source.contains("://") || Path::new(source).is_dir() {
+    if let Some(files) = statistics_files(Path::new(source)) {
+        return load_all_statistics(&files);
+    } else if source.contains("://") || Path::new(source).is_dir() {
         return lake_statistics(&Lake::open(source)?, &Wanted::default());
-    }
-    if Path::new(source).is_dir() {
-        let files = log_files(Path::new(source))?;
-        if files.is_empty() {
-            bail!("{source}: this folder holds no statistics");
-        }
-        return load_all_statistics(
-            &files.iter().map(|file| file.display().to_string()).collect::<Vec<_>>(),
-        );
     }
     let mut file = open(Path::new(source))?;
     if file.fill_buf()?.starts_with(br#"{"version":1,"tables":"#) {
@@ -151,6 +144,15 @@ pub fn load_statistics(source: &str) -> Result<Statistics> {
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes).with_context(|| format!("cannot read {source}"))?;
     Ok(schema_text::read_statistics(source, &bytes)?)
+}
+
+/// The files of a folder that has no folders in it, which a table or a lake always has.
+fn statistics_files(folder: &Path) -> Option<Vec<String>> {
+    let is_flat = fs::read_dir(folder).ok()?.flatten().all(|entry| entry.path().is_file());
+    let files = is_flat.then(|| log_files(folder).ok())??;
+    let is_data = |file: &PathBuf| file.extension().is_some_and(|extension| extension == "parquet");
+    (!files.is_empty() && !files.iter().any(is_data))
+        .then(|| files.iter().map(|file| file.display().to_string()).collect())
 }
 
 /// Says on standard error what could not be read.

@@ -87,3 +87,39 @@ fn locked_out_writer(commit: &Commit) -> Option<&'static str> {
     let signs = signs.into_iter().flatten().collect::<String>().to_lowercase();
     ["delta-rs", "trino"].into_iter().find(|writer| signs.contains(writer))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rates_leave_out_the_first_load() {
+        let commit = |version: u64, operation: &str, mode: &str, added_bytes| {
+            let info = serde_json::json!({
+                "timestamp": version as i64 * DAY_MS, "operation": operation,
+                "operationParameters": {"mode": mode}, "clientVersion": "delta-rs.1.0",
+            });
+            (version, info, added_bytes)
+        };
+        let commits = [
+            commit(3, "WRITE", "Overwrite", 5000),
+            commit(2, "MERGE", "", 800),
+            commit(1, "WRITE", "Append", 400),
+            commit(0, "WRITE", "Append", 9000),
+        ];
+        let commits = commits.each_ref().map(|(version, info, added_bytes)| Commit {
+            version: *version,
+            info,
+            added_bytes: *added_bytes,
+        });
+        let expected = Writes {
+            appended_bytes_per_day: 100,
+            merged_bytes_per_day: 200,
+            rebuilds_per_day: 0.25,
+            other_writers: vec!["delta-rs".into()],
+            ..Writes::default()
+        };
+        assert_eq!(writes(&commits, None, 4 * DAY_MS + HOUR_MS), expected);
+        assert!(writes(&commits, Some(0), 4 * DAY_MS).dynamic_overwrite);
+    }
+}

@@ -1,12 +1,14 @@
 //! The statistics scripts, run on real Spark.
 
+use std::collections::BTreeSet;
 use std::fs;
+use std::process::Command;
 
 use lakeplan_planner::collect::{Platform, script};
 use lakeplan_planner::log::{Defaults, Log};
 use lakeplan_planner::schema_text::read_statistics;
 use lakeplan_planner::stats::{Format, Level, Table};
-use lakeplan_planner::{ColumnType, Statistics};
+use lakeplan_planner::{ColumnType, Plan, Statistics};
 use lakeplan_tests::spark::Spark;
 use serde_json::json;
 
@@ -77,4 +79,46 @@ fn scripts_fetch_what_the_tables_hold_in_any_time_zone() {
         .filter(|column| column.name == "price".into())
         .for_each(|column| column.name = "unit price".into());
     check(&table, Format::Delta);
+}
+
+#[test]
+fn the_notebook_gives_the_advice_that_lakeplan_stats_does() {
+    let spark = &mut Spark::start();
+    let folder = spark.folder().to_owned();
+    let lakeplan = |arguments: &str| {
+        let binary = std::env::current_exe().unwrap().parent().unwrap().with_file_name("lakeplan");
+        let output =
+            Command::new(binary).args(arguments.split(' ')).current_dir(&folder).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    };
+    lakeplan("demo demo --scale 0.1 --file-size 256KB");
+    lakeplan("stats demo/lake --log demo/log.jsonl -o stats.json");
+    for table in ["lineitem", "orders", "customer", "part", "partsupp", "supplier", "nation"] {
+        spark.sql(&format!(
+            "CREATE TABLE {table} USING delta LOCATION '{}/demo/lake/{table}'",
+            folder.display()
+        ));
+    }
+    spark.python(&format!(
+        "exec({}, {{}})",
+        json!(lakeplan("analyze --log demo/log.jsonl --script spark"))
+    ));
+
+    let advice = |statistics: &str| {
+        let plan = lakeplan(&format!(
+            "plan --json --log demo/log.jsonl --stats {statistics} --file-size 256KB"
+        ));
+        let plan = Plan::from_json(&plan).unwrap();
+        let rewritten = plan.tables.iter().filter(|table| table.chosen.is_some());
+        let keys = rewritten
+            .map(|table| (table.name.clone(), BTreeSet::from_iter(table.layout.columns.clone())));
+        (keys.collect::<BTreeSet<_>>(), plan.scan_bytes_after as f64)
+    };
+    let (native, scripted) = (advice("stats.json"), advice("lakeplan-statistics.csv"));
+    assert!(
+        !native.0.is_empty() && (scripted.1 / native.1 - 1.0).abs() < 0.15,
+        "{native:?} {scripted:?}"
+    );
+    assert_eq!(native.0, scripted.0);
 }
