@@ -59,7 +59,7 @@ def column_bytes(path: str) -> dict[str, int]:
         for chunk in footer.getBlocks()[0].getColumns():
             sizes[chunk.getPath().toDotString()] = chunk.getTotalSize()
         return sizes
-    except Exception:
+    except Exception:  # noqa: BLE001 (each platform refuses in its own way)
         return {}
 
 
@@ -163,7 +163,7 @@ def main() -> None:
     for table in TABLES:
         try:
             parts = list(collect(table))
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 (one table must not stop the rest)
             parts = [("error", "", str(error)[:300])]
             print(f"{table['name']} is left out: {parts[0][2]}")
         result += [

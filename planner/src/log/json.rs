@@ -144,10 +144,10 @@ fn take(bytes: &[u8], intake: &mut Intake) -> Result<(), Problem> {
 }
 
 fn take_record(json: &str, intake: &mut Intake, depth: usize) -> Result<(), Problem> {
-    let mut record = Record::default();
     // Most of an event log is tasks, which their first bytes rule out.
-    record.event =
+    let event =
         json.strip_prefix("{\"Event\":\"").and_then(|rest| rest.split('"').next()).map(Cow::from);
+    let mut record = Record { event, ..Record::default() };
     let read = match () {
         () if record.event.is_some() => Ok(()),
         () if json.starts_with('"') && json.contains(' ') => {

@@ -30,7 +30,7 @@ pub fn read(text: &str) -> Result<Statistics, (usize, String)> {
     let tokens: Vec<_> = Lexer::new(text).collect();
     let (mut statistics, mut schema) = (Statistics::default(), None);
     for statement in tokens.chunk_by(|last, next| {
-        !last.is(";") && !(next.is("create") && !last.is_any(&["(", ",", "."]))
+        !last.is(";") && (!next.is("create") || last.is_any(&["(", ",", "."]))
     }) {
         let statement = statement.split(|token| token.is(";")).next().unwrap_or_default();
         let (Some(first), Some(last)) = (statement.first(), statement.last()) else { continue };
