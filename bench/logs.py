@@ -1,6 +1,6 @@
 """Times `lakeplan analyze` beside sqlglot (parse and scope) on generated query logs.
 
-Usage: python bench/logs.py LAKEPLAN [FOLDER]     after pip install -r bench/requirements.txt
+Usage: python bench/logs.py LAKEPLAN [FOLDER]     in the tests' venv
 """
 
 import itertools
@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from importlib.metadata import version
 from pathlib import Path
 
 import sqlglot
@@ -99,7 +100,7 @@ def compare(lakeplan: str, folder: Path, queries: int, templates: int) -> None:
 
 def main() -> None:
     assert not str(sqlglot.parser.__file__).endswith(".py"), "install sqlglot[c]"
-    print(f"sqlglot {sqlglot.__version__}, compiled")
+    print(f"sqlglot {version('sqlglot')}, compiled")
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(sys.argv[2] if len(sys.argv) > 2 else scratch)
         compare(sys.argv[1], folder, 1_000_000, 300)

@@ -66,11 +66,11 @@ def outputs(node, filters, joins):
         elif (
             node["children"][0]["kind"] == "LogicalRelation"
             and node["kind"] == "Filter"
+            and part["kind"] != "IsNotNull"
         ):
-            if part["kind"] != "IsNotNull":
-                filters.update(
-                    e["name"] for e in walk(part) if e["kind"] == "AttributeReference"
-                )
+            filters.update(
+                e["name"] for e in walk(part) if e["kind"] == "AttributeReference"
+            )
     if node["kind"] == "LogicalRelation":
         scan = next(SCANS)
         return [(item["exprId"]["id"], {f"{item['name']}#{scan}"}) for item in items]
