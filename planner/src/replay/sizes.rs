@@ -110,7 +110,10 @@ impl Rewrite<'_> {
 
         // Writers use no dictionary for values that seldom repeat.
         let is_unique = |distinct: f64, rows: f64| distinct > UNIQUE_SHARE * rows * present;
-        if is_unique(trial_distinct, trial_rows) && (is_unique(entries, rows) || distinct * span > PLAIN_VALUES) && self.unrepeated(column, distinct) == 1.0 {
+        if is_unique(trial_distinct, trial_rows)
+            && (is_unique(entries, rows) || distinct * span > PLAIN_VALUES)
+            && self.unrepeated(column, distinct) == 1.0
+        {
             return trial.bytes as f64 / trial_rows;
         }
 
