@@ -54,7 +54,6 @@ def configure_trino(folder, home, port):
         "iceberg.catalog.type=TESTING_FILE_METASTORE\n"
         f"hive.metastore.catalog.dir=file://{folder}/ice",
         "catalog/delta.properties": "connector.name=delta_lake\nhive.metastore=file\n"
-        
         f"hive.metastore.catalog.dir=file://{folder}/delta",
     }
     (folder / "etc/catalog").mkdir(parents=True)
@@ -98,6 +97,6 @@ def answer(session, request):
     run = {"sql": run_sql, "files": files_read, "dbt": run_dbt}[action]
     try:
         return {"Ok": [list(row) for row in run(session, argument)]}
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001 - each engine has errors of its own
         lines = [line for line in str(error).splitlines() if not line.startswith("\t")]
         return {"Err": "\n".join(lines)}
