@@ -56,6 +56,7 @@ def measure(command: list[str], table: Path, limit: int) -> str:
         process = subprocess.Popen(
             ["timeout", str(limit), *command],
             cwd=folder,
+            text=True,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE
             if command[0] != sys.executable

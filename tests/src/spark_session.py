@@ -34,9 +34,9 @@ scope = {"spark": spark, "sql": sql}
 for line in sys.stdin:
     try:
         scope["result"] = None
-        exec(textwrap.dedent(json.loads(line)), scope)
+        exec(textwrap.dedent(json.loads(line)), scope)  # noqa: S102
         reply = json.dumps({"result": scope["result"]}, default=str)
-    except Exception:
+    except Exception:  # noqa: BLE001 - the test is told of any failure
         reply = json.dumps({"error": traceback.format_exc()[-4000:]})
     print(reply, file=replies, flush=True)
 spark.stop()
