@@ -39,8 +39,7 @@ def template(rng: random.Random) -> str:
     ]
     filters = [rng.choice(tests).format(column()) for _ in range(rng.randint(1, 4))]
     joins = "".join(
-        f" JOIN {b} ON {a}.c0 = {b}.c{rng.randrange(3)}"
-        for a, b in itertools.pairwise(tables)
+        f" JOIN {b} ON {a}.c0 = {b}.c{rng.randrange(3)}" for a, b in itertools.pairwise(tables)
     )
     query = (
         f"SELECT {column()} AS k, sum({column()} * (1 - {column()})) AS total, count(*) AS n"
@@ -63,9 +62,7 @@ def records(queries: int, templates: int) -> Iterator[str]:
 
 def sqlglot_rate(log: Path) -> float:
     with log.open() as lines:
-        queries = [
-            json.loads(line)["sql"] for line in itertools.islice(lines, SQLGLOT_QUERIES)
-        ]
+        queries = [json.loads(line)["sql"] for line in itertools.islice(lines, SQLGLOT_QUERIES)]
     start = time.perf_counter()
     for sql in queries:
         traverse_scope(sqlglot.parse_one(sql, read="spark"))
@@ -75,9 +72,7 @@ def sqlglot_rate(log: Path) -> float:
 def compare(lakeplan: str, folder: Path, queries: int, templates: int) -> None:
     log, schema = folder / f"log-{templates}.jsonl", folder / "schema.sql"
     columns = ", ".join(f"c{n} bigint" for n in range(COLUMNS))
-    schema.write_text(
-        "".join(f"CREATE TABLE t{n} (day date, {columns});\n" for n in range(TABLES))
-    )
+    schema.write_text("".join(f"CREATE TABLE t{n} (day date, {columns});\n" for n in range(TABLES)))
     if not log.exists():
         with log.open("w") as file:
             file.writelines(records(queries, templates))
@@ -86,10 +81,7 @@ def compare(lakeplan: str, folder: Path, queries: int, templates: int) -> None:
     output = subprocess.run(command, check=True, capture_output=True).stdout
     seconds = time.perf_counter() - start
     analysis, theirs = json.loads(output), sqlglot_rate(log)
-    assert (
-        analysis["queries"]["understood"] == queries
-        and analysis["templates"] == templates
-    )
+    assert analysis["queries"]["understood"] == queries and analysis["templates"] == templates
     print(
         f"{queries} queries, {templates} templates, {log.stat().st_size >> 20} MB:"
         f" {seconds:.2f} s, {queries / seconds:.0f} a second against sqlglot's {theirs:.0f},"

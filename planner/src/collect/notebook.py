@@ -52,9 +52,7 @@ def column_bytes(path: str) -> dict[str, int]:
         session: Any = spark
         org = session._jvm.org.apache
         reader = org.parquet.hadoop.ParquetFileReader
-        footer = reader.readFooter(
-            session._jsc.hadoopConfiguration(), org.hadoop.fs.Path(path)
-        )
+        footer = reader.readFooter(session._jsc.hadoopConfiguration(), org.hadoop.fs.Path(path))
         sizes: dict[str, int] = {}
         for chunk in footer.getBlocks()[0].getColumns():
             sizes[chunk.getPath().toDotString()] = chunk.getTotalSize()
@@ -83,9 +81,7 @@ def as_json(frame: DataFrame) -> list[str]:
     return [row[0] for row in frame.select(F.to_json(F.struct("*"))).collect()]
 
 
-def file_bounds(
-    name: str, is_iceberg: bool, kept: list[tuple[list[str], Any]]
-) -> DataFrame:
+def file_bounds(name: str, is_iceberg: bool, kept: list[tuple[list[str], Any]]) -> DataFrame:
     bounds = []
     for index, (path, field) in enumerate(kept):
         value = F.col(quoted(path))
@@ -95,9 +91,7 @@ def file_bounds(
     frame, rows = spark.table(name), F.count("*").alias("rows")
     if is_iceberg:
         files = frame.groupBy(F.col("_file").alias("path")).agg(rows, *bounds)
-        sizes = spark.table(f"{name}.files").selectExpr(
-            "file_path path", "file_size_in_bytes size"
-        )
+        sizes = spark.table(f"{name}.files").selectExpr("file_path path", "file_size_in_bytes size")
         files = files.join(sizes, "path")
     else:
         keys = [
@@ -116,9 +110,7 @@ def collect(table: dict[str, Any]) -> Iterator[tuple[str, Any, Any]]:
     columns = list(leaves(frame.schema, []))
     for position, (path, field) in enumerate(columns):
         yield "leaf", position, [path, field.dataType.simpleString(), field.nullable]
-    described = [
-        (row[0], row[1]) for row in spark.sql(f"DESCRIBE EXTENDED {name}").collect()
-    ]
+    described = [(row[0], row[1]) for row in spark.sql(f"DESCRIBE EXTENDED {name}").collect()]
     is_iceberg = ("Provider", "iceberg") in described
     partitions = []
     if is_iceberg:
@@ -129,14 +121,8 @@ def collect(table: dict[str, Any]) -> Iterator[tuple[str, Any, Any]]:
         yield from facts
 
     nested = ("array", "map", "binary", "variant", "void")
-    ordered = {
-        quoted(p).lower(): (p, f)
-        for p, f in columns
-        if f.dataType.typeName() not in nested
-    }
-    asked = dict.fromkeys(
-        quoted(path).lower() for path in partitions + table["columns"]
-    )
+    ordered = {quoted(p).lower(): (p, f) for p, f in columns if f.dataType.typeName() not in nested}
+    asked = dict.fromkeys(quoted(path).lower() for path in partitions + table["columns"])
     kept = [ordered[key] for key in asked if key in ordered][:MAX_COLUMNS]
     yield "kept", "", [path for path, _ in kept]
 
@@ -144,9 +130,7 @@ def collect(table: dict[str, Any]) -> Iterator[tuple[str, Any, Any]]:
     rows, size = (sum(file[key] for file in files) for key in ("rows", "size"))
     files.sort(key=lambda file: file["path"])
     listed = files[:: len(files) // LISTED_FILES + 1]
-    for chunk in chunks(
-        [[None if c is None else str(c) for c in file[1:]] for file in listed]
-    ):
+    for chunk in chunks([[None if c is None else str(c) for c in file[1:]] for file in listed]):
         yield "files", f"{rows},{size},{len(files)},", chunk
     for file in listed[:: len(listed) // 4 + 1]:
         yield "sizes", "", column_bytes(file["path"])
@@ -166,10 +150,7 @@ def main() -> None:
         except Exception as error:  # noqa: BLE001 (one table must not stop the rest)
             parts = [("error", "", str(error)[:300])]
             print(f"{table['name']} is left out: {parts[0][2]}")
-        result += [
-            [table["name"], part, about, json.dumps(data)]
-            for part, about, data in parts
-        ]
+        result += [[table["name"], part, about, json.dumps(data)] for part, about, data in parts]
     # A Fabric notebook's own files are under `builtin`.
     folder = "builtin" if os.path.isdir("builtin") else "."
     path = os.path.abspath(os.path.join(folder, "lakeplan-statistics.csv"))

@@ -43,11 +43,7 @@ def outputs(node, filters, joins):
     """Each output's id and base columns, in order."""
     inputs = [outputs(child, filters, joins) for child in node["children"]]
     scope = {key: columns for listed in inputs for key, columns in listed}
-    listed = (
-        node.get("projectList")
-        or node.get("aggregateExpressions")
-        or node.get("output")
-    )
+    listed = node.get("projectList") or node.get("aggregateExpressions") or node.get("output")
     items = [tree(item) for item in listed or []]
     condition = conjuncts(tree(node["condition"])) if node.get("condition") else []
     for part in (part for expr in items + condition for part in walk(expr)):
@@ -68,24 +64,16 @@ def outputs(node, filters, joins):
             and node["kind"] == "Filter"
             and part["kind"] != "IsNotNull"
         ):
-            filters.update(
-                e["name"] for e in walk(part) if e["kind"] == "AttributeReference"
-            )
+            filters.update(e["name"] for e in walk(part) if e["kind"] == "AttributeReference")
     if node["kind"] == "LogicalRelation":
         scan = next(SCANS)
         return [(item["exprId"]["id"], {f"{item['name']}#{scan}"}) for item in items]
     if node["kind"] == "Union":
-        return [
-            (same[0][0], set().union(*(c for _, c in same))) for same in zip(*inputs)
-        ]
+        return [(same[0][0], set().union(*(c for _, c in same))) for same in zip(*inputs)]
     if items:
         return [(item["exprId"]["id"], origins(item, scope)) for item in items]
-    keeps_left_only = any(
-        word in str(node.get("joinType")) for word in ("Semi", "Anti", "Exist")
-    )
-    return (
-        inputs[0] if keeps_left_only else [pair for listed in inputs for pair in listed]
-    )
+    keeps_left_only = any(word in str(node.get("joinType")) for word in ("Semi", "Anti", "Exist"))
+    return inputs[0] if keeps_left_only else [pair for listed in inputs for pair in listed]
 
 
 def read(spark, sql):
