@@ -58,9 +58,7 @@ def measure(command: list[str], table: Path, limit: int) -> str:
             cwd=folder,
             text=True,
             stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE
-            if command[0] != sys.executable
-            else subprocess.DEVNULL,
+            stderr=subprocess.PIPE if command[0] != sys.executable else subprocess.DEVNULL,
             env={**os.environ, "SPARK_LOCAL_IP": "127.0.0.1"},
         )
         _, status, usage = os.wait4(process.pid, 0)
@@ -80,9 +78,7 @@ def rewrites(lakeplan: str, demo: Path, tools: list[str], limit: int) -> None:
         pin = f"lineitem=liquid({','.join(KEYS)})"
         inputs = ["--log", str(demo / "log.jsonl"), "--stats", str(table)]
         options = ["--pin", pin, "--file-size", str(FILE_BYTES), "-o", str(plan)]
-        subprocess.run(
-            [lakeplan, "plan", *inputs, *options], check=True, capture_output=True
-        )
+        subprocess.run([lakeplan, "plan", *inputs, *options], check=True, capture_output=True)
     commands = {
         "lakeplan": [lakeplan, "apply", str(plan), "--lake", "lineitem", "--yes"],
         "copy": [sys.executable, "-c", COPY],
@@ -98,9 +94,7 @@ def listing(lakeplan: str, demo: Path, limit: int) -> None:
     """A log of 300,000 files with lineitem's statistics, as commits and then as a checkpoint."""
     from deltalake import DeltaTable
 
-    lines = (
-        (demo / "lake/lineitem/_delta_log" / f"{0:020}.json").read_text().splitlines()
-    )
+    lines = (demo / "lake/lineitem/_delta_log" / f"{0:020}.json").read_text().splitlines()
     adds = [json.loads(line)["add"] for line in lines if line.startswith('{"add"')]
     with tempfile.TemporaryDirectory(dir=demo) as folder:
         table = Path(folder) / "lake/many"
@@ -108,13 +102,10 @@ def listing(lakeplan: str, demo: Path, limit: int) -> None:
         for version in range(30):
             files = range(version * 10_000, (version + 1) * 10_000)
             added = [
-                json.dumps({"add": {**adds[n % len(adds)], "path": f"{n}.parquet"}})
-                for n in files
+                json.dumps({"add": {**adds[n % len(adds)], "path": f"{n}.parquet"}}) for n in files
             ]
             head = lines[:3] if version == 0 else lines[:1]
-            (table / "_delta_log" / f"{version:020}.json").write_text(
-                "\n".join(head + added)
-            )
+            (table / "_delta_log" / f"{version:020}.json").write_text("\n".join(head + added))
         rival = "from deltalake import DeltaTable\n" + TIMED.format(
             "DeltaTable('many').file_uris()"
         )

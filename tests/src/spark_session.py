@@ -25,9 +25,7 @@ def sql(text):
     if not names:
         return []
     rows = frame.toDF(*names).selectExpr(*[f"CAST({name} AS STRING)" for name in names])
-    return [
-        ["NULL" if cell is None else cell for cell in row] for row in rows.collect()
-    ]
+    return [["NULL" if cell is None else cell for cell in row] for row in rows.collect()]
 
 
 scope = {"spark": spark, "sql": sql}
