@@ -27,7 +27,7 @@ pub struct Args {
     /// A plan that was carried out before this log: check its gain against the logged bytes
     #[arg(long)]
     plan: Option<String>,
-    /// Print a read-only script that collects the missing statistics: spark, databricks, trino-delta or trino-iceberg
+    /// Print a read-only script that collects the missing statistics: spark, databricks, trino-delta, trino-iceberg or athena-delta
     #[arg(long, value_name = "PLATFORM")]
     script: Option<Platform>,
     /// The engine that findings and predictions are for

@@ -3,6 +3,7 @@
 //! A script only fetches. Its result is a table whose rows are the parts of each table's
 //! statistics. Every row also holds the number of rows, so a download that was cut short shows.
 
+mod history;
 mod result;
 mod sql;
 #[cfg(test)]
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::predicate::Wrapper;
 use crate::sql::lexer::Lexer;
+use crate::stats::history::MAX_COMMITS;
 use crate::stats::{Table, sample_rows_among};
 use crate::units::format_bytes;
 use crate::workload::Template;
@@ -39,11 +41,18 @@ pub enum Platform {
     Databricks,
     TrinoDelta,
     TrinoIceberg,
+    /// Athena has no table of a Delta table's commits.
+    AthenaDelta,
 }
 
 impl Platform {
-    pub const ALL: &[Platform] =
-        &[Platform::Spark, Platform::Databricks, Platform::TrinoDelta, Platform::TrinoIceberg];
+    pub const ALL: &[Platform] = &[
+        Platform::Spark,
+        Platform::Databricks,
+        Platform::TrinoDelta,
+        Platform::TrinoIceberg,
+        Platform::AthenaDelta,
+    ];
 }
 
 impl fmt::Display for Platform {
@@ -51,7 +60,8 @@ impl fmt::Display for Platform {
         f.pad(match self {
             Platform::Spark => "Spark or Fabric notebook",
             Platform::Databricks => "Databricks SQL",
-            Platform::TrinoDelta => "Trino or Athena, Delta tables",
+            Platform::TrinoDelta => "Trino, Delta tables",
+            Platform::AthenaDelta => "Athena, Delta tables",
             Platform::TrinoIceberg => "Trino or Athena, Iceberg tables",
         })
     }
@@ -62,7 +72,7 @@ impl FromStr for Platform {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         serde_json::from_value(text.into())
-            .map_err(|_| "choose spark, databricks, trino-delta or trino-iceberg")
+            .map_err(|_| "choose spark, databricks, trino-delta, trino-iceberg or athena-delta")
     }
 }
 
@@ -114,7 +124,7 @@ pub fn script(workload: &Workload, statistics: &Statistics, platform: Platform) 
             "Run it in the schema that the queries use, with the editor's row limit off, and download the whole \
              result as CSV. Add each table's DESCRIBE DETAIL output, which has its clustering keys and properties.",
         ),
-        Platform::TrinoDelta | Platform::TrinoIceberg => (
+        Platform::TrinoDelta | Platform::TrinoIceberg | Platform::AthenaDelta => (
             "lakeplan-statistics.sql",
             "Run it in the schema that the queries use, and download the whole result as CSV with its header. Add \
              each table's SHOW CREATE TABLE output, which has its partitions and properties.",
@@ -260,7 +270,7 @@ fn scans(tables: &[Wanted], statistics: &Statistics) -> String {
     match tables {
         [] => "Every table in the log has its statistics.".into(),
         _ => format!(
-            "It changes no table. It reads these columns twice, once for each file's bounds and once for a random sample. {}.",
+            "It changes no table. It reads the latest commits, and these columns twice, once for each file's bounds and once for a random sample. {}.",
             tables.iter().map(describe).collect::<Vec<_>>().join("; ")
         ),
     }
@@ -275,10 +285,10 @@ fn notebook(tables: &[Wanted]) -> String {
     // JSON without booleans and nulls is Python too.
     let lines: String = tables.map(|table| format!("    {table},\n")).collect();
     let limits = format!(
-        "LISTED_FILES, MAX_COLUMNS, VALUES_PER_ROW = {LISTED_FILES}, {MAX_COLUMNS}, {VALUES_PER_ROW}"
+        "LISTED_FILES, MAX_COLUMNS, MAX_COMMITS, VALUES_PER_ROW = {LISTED_FILES}, {MAX_COLUMNS}, {MAX_COMMITS}, {VALUES_PER_ROW}"
     );
     let script = include_str!("notebook.py").replacen(
-        "LISTED_FILES, MAX_COLUMNS, VALUES_PER_ROW = 1, 1, 1",
+        "LISTED_FILES, MAX_COLUMNS, MAX_COMMITS, VALUES_PER_ROW = 1, 1, 1, 1",
         &limits,
         1,
     );

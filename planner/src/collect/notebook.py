@@ -18,7 +18,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import StructType, TimestampType
 
 TABLES: list[dict[str, Any]] = []  # Filled in by lakeplan.
-LISTED_FILES, MAX_COLUMNS, VALUES_PER_ROW = 1, 1, 1
+LISTED_FILES, MAX_COLUMNS, MAX_COMMITS, VALUES_PER_ROW = 1, 1, 1, 1
 
 spark = SparkSession.builder.getOrCreate()
 
@@ -63,7 +63,7 @@ def column_bytes(path: str) -> dict[str, int]:
 
 def delta_facts(name: str) -> Iterator[tuple[str, Any, Any]]:
     yield "detail", "", json.loads(as_json(spark.sql(f"DESCRIBE DETAIL {name}"))[0])
-    history = spark.sql(f"DESCRIBE HISTORY {name} LIMIT 300").selectExpr(
+    history = spark.sql(f"DESCRIBE HISTORY {name} LIMIT {MAX_COMMITS}").selectExpr(
         "version",
         "unix_millis(timestamp) AS timestamp",
         "operation",
@@ -75,6 +75,20 @@ def delta_facts(name: str) -> Iterator[tuple[str, Any, Any]]:
     )
     for commit in as_json(history):
         yield "commit", int(time.time() * 1000), json.loads(commit)
+
+
+def iceberg_facts(name: str) -> Iterator[tuple[str, Any, Any]]:
+    yield "create", "", spark.sql(f"SHOW CREATE TABLE {name}").collect()[0][0]
+    latest = spark.table(f"{name}.snapshots").orderBy(F.desc("committed_at")).limit(MAX_COMMITS)
+    snapshots = latest.selectExpr(
+        "CAST(snapshot_id AS string) AS id",
+        "CAST(parent_id AS string) AS parent",
+        "unix_millis(committed_at) AS timestamp",
+        "operation",
+        "map_filter(summary, (k, v) -> k RLIKE '^(added|total|replace)-') AS summary",
+    )
+    for snapshot in as_json(snapshots):
+        yield "snapshot", int(time.time() * 1000), json.loads(snapshot)
 
 
 def as_json(frame: DataFrame) -> list[str]:
@@ -98,7 +112,8 @@ def file_bounds(name: str, is_iceberg: bool, kept: list[tuple[list[str], Any]]) 
             F.col("_metadata.file_path").alias("path"),
             F.col("_metadata.file_size").alias("size"),
         ]
-        files = frame.groupBy(*keys).agg(rows, *bounds)
+        written = F.expr("unix_millis(max(_metadata.file_modification_time))").alias("bound_time")
+        files = frame.groupBy(*keys).agg(rows, *bounds, written)
     return files.select(
         "path", "size", "rows", *[c for c in files.columns if c.startswith("bound_")]
     )
@@ -114,7 +129,7 @@ def collect(table: dict[str, Any]) -> Iterator[tuple[str, Any, Any]]:
     is_iceberg = ("Provider", "iceberg") in described
     partitions = []
     if is_iceberg:
-        yield "create", "", spark.sql(f"SHOW CREATE TABLE {name}").collect()[0][0]
+        yield from iceberg_facts(name)
     else:
         facts = list(delta_facts(name))
         partitions = [[column] for column in facts[0][2].get("partitionColumns", [])]

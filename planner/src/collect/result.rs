@@ -1,20 +1,22 @@
 //! Builds statistics from what a script fetched.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use serde::de::DeserializeOwned;
 
+use super::history::{self, Age};
 use crate::engine::{Reader, statistics_columns};
 use crate::layout::{PartitionField, Transform};
 use crate::log::csv::{DELIMITERS, has_escapes, reader};
 use crate::log::spelling::number;
 use crate::schema_text::{create, detail, respell_layout};
 use crate::sql::parse_time;
-use crate::stats::history::{Commit, writes, z_order_keys};
+
 use crate::stats::{Column, FileColumn, Files, Format, SampleBuilder, Table};
 use crate::{ColumnType, Engine, Layout, LayoutKind, Name, Statistics, Value};
 
-const FIRST_COLUMN: &str = "lakeplan_table";
+const COLUMNS: [&str; 5] = ["lakeplan_table", "part", "about", "data", "total_rows"];
 const AGAIN: &str = "download the whole result again, and do not save it from a spreadsheet";
 
 type Cells = Vec<Option<String>>;
@@ -32,8 +34,7 @@ struct Fetched(Vec<Part>);
 fn header(text: &str) -> Option<&str> {
     let is_header = |line: &&str| {
         let line = line.to_lowercase();
-        line.trim_start_matches(['"', ' ', ',', ';']).starts_with(FIRST_COLUMN)
-            && line.contains("total_rows")
+        COLUMNS.iter().all(|column| line.contains(column)) && !line.contains("select ")
     };
     text.lines().take(20).filter(|line| line.len() < 200).find(is_header)
 }
@@ -68,16 +69,16 @@ fn split(text: &str) -> Result<BTreeMap<String, Fetched>, String> {
         .into_iter()
         .find(|delimiter| header.as_bytes().contains(delimiter))
         .unwrap_or(b',');
-    let body = text.split_once(header).map_or("", |(_, body)| body);
+    let (_, body) = text.split_once(header).unwrap_or_default();
+    let names: Vec<_> =
+        header.split(char::from(delimiter)).map(|name| name.trim_matches(['"', ' '])).collect();
+    let places =
+        COLUMNS.map(|column| names.iter().position(|name| name.eq_ignore_ascii_case(column)));
+    let has_escapes = has_escapes(&body[..body.floor_char_boundary(1 << 16)]);
     let (mut tables, mut rows, mut expected) = (BTreeMap::new(), 0, None);
-    for record in
-        reader(delimiter, has_escapes(&body[..body.floor_char_boundary(1 << 16)]), body.as_bytes())
-            .into_records()
-            .flatten()
-    {
-        let cells: Vec<_> =
-            record.iter().map(str::trim).skip_while(|cell| cell.is_empty()).collect();
-        if let [table, kind, about, data, total, ..] = cells[..]
+    for record in reader(delimiter, has_escapes, body.as_bytes()).into_records().flatten() {
+        let cells = places.map(|place| Some(record.get(place?)?.trim()));
+        if let [Some(table), Some(kind), Some(about), Some(data), Some(total)] = cells
             && let Some(total) = number(total, true)
         {
             let part =
@@ -116,12 +117,12 @@ impl Fetched {
     }
 
     /// Sorted, so that the order of the result's rows does not matter.
-    fn rows(&self, kind: &str, width: usize) -> Result<Vec<Cells>, String> {
+    fn rows(&self, kind: &str, widths: RangeInclusive<usize>) -> Result<Vec<Cells>, String> {
         let mut rows: Vec<_> =
             self.all::<Vec<Cells>>(kind)?.into_iter().flat_map(|(_, rows)| rows).collect();
         rows.sort_unstable();
         rows.iter()
-            .all(|row| row.len() == width)
+            .all(|row| widths.contains(&row.len()))
             .then_some(rows)
             .ok_or(format!("its `{kind}` rows do not fit its columns; {AGAIN}"))
     }
@@ -141,10 +142,14 @@ impl Fetched {
         if table.layout.kind == LayoutKind::None {
             table.layout = layout_in_path(path, &table);
         }
-        self.add_history(&mut table)?;
+        // A Delta file's time of writing comes last, where the engine tells it.
+        let width = 2 + 3 * kept.len();
+        let files = self.rows("files", width..=width + 1)?;
+        let ages = ages(&files, width, table.bytes);
+        self.add_history(&mut table, &ages)?;
         _ = respell_layout(&mut table);
-        add_files(&mut table, &kept, &self.rows("files", 2 + 3 * kept.len())?)?;
-        add_sample(&mut table, &kept, &self.rows("sample", kept.len())?)?;
+        add_files(&mut table, &kept, &files)?;
+        add_sample(&mut table, &kept, &self.rows("sample", kept.len()..=kept.len())?)?;
         add_shares(&mut table, self.all("sizes")?);
         Ok(table)
     }
@@ -181,33 +186,27 @@ impl Fetched {
         Ok(columns)
     }
 
-    fn add_history(&self, table: &mut Table) -> Result<(), String> {
-        let fetched = self.all::<serde_json::Value>("commit")?;
-        let Some(now) = fetched.first().and_then(|(now, _)| number(now, true)) else {
+    fn add_history(&self, table: &mut Table, ages: &[Age]) -> Result<(), String> {
+        let kind = if table.format == Format::Iceberg { "snapshot" } else { "commit" };
+        let (times, rows): (Vec<_>, Vec<_>) = self.all(kind)?.into_iter().unzip();
+        let Some(now) = times.iter().filter_map(|now| number(now, true)).reduce(f64::max) else {
             return Ok(());
         };
-        let commits = fetched.iter().map(|(_, info)| Commit {
-            version: info["version"].as_u64().unwrap_or(0),
-            added_bytes: info["addedBytes"]
-                .as_str()
-                .and_then(|bytes| bytes.parse().ok())
-                .unwrap_or(0),
-            info,
-        });
-        let mut commits: Vec<_> = commits.collect();
-        commits.sort_by_key(|commit| std::cmp::Reverse(commit.version));
-        table.version = commits.first().map(|commit| commit.version);
-        // Without the files' ages, any overwrite of a partitioned table may be a dynamic one.
-        table.writes =
-            writes(&commits, (!table.layout.partitions.is_empty()).then_some(i64::MIN), now as i64);
-        if let Some(keys) =
-            z_order_keys(&commits).filter(|_| table.layout.kind != LayoutKind::Liquid)
-        {
-            table.layout =
-                Layout { kind: LayoutKind::Zorder, columns: keys, ..table.layout.clone() };
+        match table.format {
+            Format::Iceberg => history::add_snapshots(table, rows, now as i64),
+            Format::Delta => history::add_commits(table, rows, ages, now as i64),
         }
         Ok(())
     }
+}
+
+/// The listed files stand for all `table_bytes`.
+fn ages(files: &[Cells], time_at: usize, table_bytes: u64) -> Vec<Age> {
+    let cell = |row: &Cells, at: usize| row.get(at)?.as_ref()?.parse::<i64>().ok();
+    let listed =
+        || files.iter().filter_map(|row| Some((cell(row, time_at)?, cell(row, 0)? as f64)));
+    let scale = table_bytes as f64 / listed().map(|(_, bytes)| bytes).sum::<f64>().max(1.0);
+    listed().map(|(time, bytes)| (time, (bytes * scale) as u64)).collect()
 }
 
 fn whole(text: &str) -> Result<u64, String> {

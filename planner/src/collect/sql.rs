@@ -3,6 +3,7 @@
 use super::{LISTED_FILES, Platform, VALUES_PER_ROW, Wanted};
 use crate::Name;
 use crate::ddl::quote::Dialect;
+use crate::stats::history::MAX_COMMITS;
 
 /// Writes the parts of one table.
 struct Parts<'a> {
@@ -17,7 +18,8 @@ pub fn statement(tables: &[Wanted], platform: Platform) -> String {
         tables.iter().flat_map(|table| Parts { table, platform, dialect }.all()).collect();
     format!(
         "-- Collects table statistics for lakeplan. It changes no table.\n\
-         -- It reads the named columns of each table twice. Download the whole result as CSV.\n\
+         -- It reads the latest commits of each table, and its named columns twice.\n\
+         -- Download the whole result as CSV.\n\
          SELECT lakeplan_table, part, about, data, count(*) OVER () AS total_rows FROM (\n{}\n) parts\n",
         parts.join("\nUNION ALL\n")
     )
@@ -36,6 +38,7 @@ impl Parts<'_> {
         if self.platform == Platform::TrinoIceberg {
             parts.push(self.select("format", "'iceberg'", "'null'", ""));
         }
+        parts.extend(self.history());
         parts.extend((!self.table.columns.is_empty()).then(|| self.sample()));
         parts
     }
@@ -49,6 +52,92 @@ impl Parts<'_> {
 
     fn name(&self) -> String {
         self.dialect.name(&self.table.name)
+    }
+
+    /// One of Trino's metadata tables.
+    fn beside(&self, suffix: &str) -> String {
+        let mut parts = self.table.name.parts().to_vec();
+        parts.last_mut().into_iter().for_each(|last| last.push_str(suffix));
+        self.dialect.name(&Name::new(parts))
+    }
+
+    fn milliseconds(&self, time: &str) -> String {
+        match self.dialect {
+            Dialect::Spark => format!("unix_millis({time})"),
+            Dialect::Trino => format!("CAST(to_unixtime({time}) * 1000 AS bigint)"),
+        }
+    }
+
+    fn object(&self, fields: &[(&str, &str)]) -> String {
+        let listed = |item: fn(&(&str, &str)) -> String| {
+            fields.iter().map(item).collect::<Vec<_>>().join(",\n    ")
+        };
+        match self.dialect {
+            Dialect::Spark => {
+                let pairs = listed(|(key, value)| format!("'{key}', {value}"));
+                self.json(&format!("named_struct({pairs})"))
+            }
+            Dialect::Trino => {
+                let pairs = listed(|(key, value)| format!("('{key}', CAST({value} AS JSON))"));
+                self.json(&format!("map_from_entries(ARRAY[{pairs}])"))
+            }
+        }
+    }
+
+    /// The latest commits or snapshots, a row for each.
+    fn history(&self) -> Option<String> {
+        let shortened = |map: &str| format!("transform_values({map}, (k, v) -> substr(v, 1, 200))");
+        let latest = |table: &str, time: &str| {
+            format!(
+                "(SELECT * FROM {} ORDER BY {time} DESC LIMIT {MAX_COMMITS})",
+                self.beside(table)
+            )
+        };
+        let (part, fields, from) = match self.platform {
+            Platform::Databricks => {
+                let added = ["numOutputBytes", "numTargetBytesAdded", "numAddedBytes"];
+                let added = added.map(|metric| format!("operationMetrics['{metric}']")).join(", ");
+                let fields = self.object(&[
+                    ("version", "version"),
+                    ("timestamp", &self.milliseconds("`timestamp`")),
+                    ("operation", "operation"),
+                    ("operationParameters", &shortened("operationParameters")),
+                    ("engineInfo", "engineInfo"),
+                    ("clusterId", "clusterId"),
+                    ("addedBytes", &format!("coalesce({added})")),
+                ]);
+                (
+                    "commit",
+                    fields,
+                    format!("(DESCRIBE HISTORY {} LIMIT {MAX_COMMITS})", self.name()),
+                )
+            }
+            Platform::TrinoDelta => {
+                let fields = self.object(&[
+                    ("version", "version"),
+                    ("timestamp", &self.milliseconds("\"timestamp\"")),
+                    ("operation", "operation"),
+                    ("operationParameters", &shortened("operation_parameters")),
+                    ("clusterId", "cluster_id"),
+                ]);
+                ("commit", fields, latest("$history", "\"timestamp\""))
+            }
+            Platform::TrinoIceberg => {
+                let summary =
+                    "map_filter(summary, (k, v) -> regexp_like(k, '^(added|total|replace)-'))";
+                let fields = self.object(&[
+                    ("id", &self.text("snapshot_id")),
+                    ("parent", &self.text("parent_id")),
+                    ("timestamp", &self.milliseconds("committed_at")),
+                    ("operation", "operation"),
+                    ("summary", summary),
+                ]);
+                ("snapshot", fields, latest("$snapshots", "committed_at"))
+            }
+            Platform::Spark | Platform::AthenaDelta => return None,
+        };
+        let now = self.text(&self.milliseconds("current_timestamp"));
+        Some(self.select(part, &now, &fields, &format!("\nFROM {from} latest")))
     }
 
     fn text(&self, value: &str) -> String {
@@ -125,9 +214,7 @@ impl Parts<'_> {
     fn files(&self) -> String {
         let (path, size, join) = match self.platform {
             Platform::TrinoIceberg => {
-                let mut parts = self.table.name.parts().to_vec();
-                parts.last_mut().into_iter().for_each(|last| last.push_str("$files"));
-                let files = self.dialect.name(&Name::new(parts));
+                let files = self.beside("$files");
                 (
                     "\"$path\"",
                     "0",
@@ -136,7 +223,9 @@ impl Parts<'_> {
                     ),
                 )
             }
-            Platform::TrinoDelta => ("\"$path\"", "max(\"$file_size\")", String::new()),
+            Platform::TrinoDelta | Platform::AthenaDelta => {
+                ("\"$path\"", "max(\"$file_size\")", String::new())
+            }
             _ => ("_metadata.file_path", "max(_metadata.file_size)", String::new()),
         };
         let bytes = if join.is_empty() { "size" } else { "file_size_in_bytes" };
@@ -148,7 +237,13 @@ impl Parts<'_> {
                     self.text(&format!("count(*) - count({column})")),
                 ]
             });
-        let bounds = self.array([self.text("count(*)")].into_iter().chain(bounds));
+        let written = match self.platform {
+            Platform::Databricks => Some("max(_metadata.file_modification_time)"),
+            Platform::TrinoDelta => Some("max(\"$file_modified_time\")"),
+            _ => None,
+        };
+        let written = written.map(|time| self.text(&self.milliseconds(time)));
+        let bounds = self.array([self.text("count(*)")].into_iter().chain(bounds).chain(written));
         let totals = ["sum(records)".to_owned(), format!("sum({bytes})"), "count(*)".to_owned()];
         let totals = totals.map(|total| self.text(&format!("{total} OVER ()"))).join(" || ',' || ");
         let rows = format!(

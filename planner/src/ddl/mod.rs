@@ -10,6 +10,7 @@ mod cuts;
 mod dbt;
 mod delta;
 mod iceberg;
+mod overwrites;
 pub(crate) mod quote;
 mod replace;
 mod script;
@@ -72,14 +73,15 @@ pub fn steps(table: &Table, layout: &Layout, settings: &Settings) -> Result<Vec<
     if table.abridged.is_some() && (change.replaces_table() || layout.from_partition.is_some()) {
         return Err(Refusal::NeedsPlanFile);
     }
-    match (settings.engine, table.format) {
+    let steps = match (settings.engine, table.format) {
         (Engine::Spark, _) if layout.kind == LayoutKind::Fitted => cuts::steps(&change),
         _ if layout.kind == LayoutKind::Fitted => Err(Refusal::CutsNeedApply),
         (Engine::Duckdb, _) => Err(Refusal::NeedsApply),
         (Engine::Trino | Engine::Athena, _) => trino::steps(&change),
         (_, Format::Delta) => delta::steps(&change),
         (_, Format::Iceberg) => iceberg::steps(&change),
-    }
+    };
+    Ok([overwrites::guard(&change), steps?].concat())
 }
 
 /// The tables to rewrite, most valuable first, so that a run that stops early has done the best

@@ -57,6 +57,7 @@ pub enum Check {
     Unfiltered,
     /// Trino lists a Delta table's features among its properties.
     NoRowIds,
+    NoOverwrites(super::overwrites::History),
     ClaimOldName,
     FreeOldName,
     /// Trino sums the listed columns; Spark sums them all.
@@ -174,7 +175,7 @@ pub(super) fn own_properties(table: &Table) -> BTreeMap<String, String> {
     properties
 }
 
-fn suffixed(table: &Name, suffix: &str) -> Name {
+pub(super) fn suffixed(table: &Name, suffix: &str) -> Name {
     let mut parts = table.parts().to_vec();
     parts.last_mut().into_iter().for_each(|last| last.push_str(suffix));
     Name::new(parts)
@@ -276,6 +277,7 @@ impl Check {
  ('delta.enableRowTracking', 'true'), ('delta.feature.identityColumns', 'supported'))",
                 dialect.name(&suffixed(&target.name, "$properties"))
             ),
+            Check::NoOverwrites(history) => history.check(target),
             Check::ClaimOldName => {
                 format!("CREATE VIEW {} AS SELECT 1 AS x", Role::Old.sql(target))
             }

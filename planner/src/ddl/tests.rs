@@ -18,6 +18,7 @@ fn table(format: Format, layout: &str) -> Table {
         layout: layout.parse().unwrap_or_default(),
         features: layout.starts_with("liquid").then(|| "clustering".into()).into_iter().collect(),
         location: Some("s3://lake/t".into()),
+        version: Some(1),
         ..Table::default()
     }
 }
@@ -84,6 +85,21 @@ fn moves_that_could_destroy_something_are_refused() {
     let mut overwritten = table(Format::Delta, "liquid(d)");
     overwritten.writes.dynamic_overwrite = true;
     assert_eq!(refusal(&overwritten, allowing(Engine::Spark)), Some(Refusal::DynamicOverwrite));
+}
+
+#[test]
+fn without_a_history_the_script_looks_for_overwrites_before_it_changes_keys() {
+    let checks = |format, from, to, engine| {
+        let table = Table { version: None, ..table(format, from) };
+        sql(&table, &layout(to), engine)[0].contains("overwrites write this table")
+    };
+    for engine in [Engine::Spark, Engine::Spark3, Engine::Databricks, Engine::Trino] {
+        assert!(checks(Format::Delta, "partition(g)", "partition(d)", engine));
+        assert!(checks(Format::Iceberg, "", "partition(d)", engine));
+        assert!(!checks(Format::Iceberg, "partition(g)", "partition(g) + compact", engine));
+    }
+    assert!(checks(Format::Delta, "liquid(g)", "liquid(d)", Engine::Databricks));
+    assert!(!checks(Format::Delta, "", "liquid(d)", Engine::Databricks));
 }
 
 #[test]

@@ -77,7 +77,11 @@ pub fn slice(workload: &Workload, dates: RangeInclusive<i64>) -> Workload {
         let Template { id, sql, .. } = template;
         (!days.is_empty()).then(|| Template { id: id.clone(), sql: sql.clone(), days })
     });
-    Workload { templates: templates.collect(), coverage: workload.coverage.clone() }
+    Workload {
+        templates: templates.collect(),
+        coverage: workload.coverage.clone(),
+        overwrites: workload.overwrites.clone(),
+    }
 }
 
 /// How many queries have no time.

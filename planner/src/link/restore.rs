@@ -4,7 +4,7 @@
 use super::shared::*;
 use crate::graph::{JoinEdge, TableColumn};
 use crate::layout::PartitionField;
-use crate::plan::{Action, Baseline, Plan, PricedLayout, TablePlan, VERSION};
+use crate::plan::{Action, Baseline, Plan, PricedLayout, TablePlan};
 use crate::stats::{Column, Table, Writes};
 use crate::workload::Coverage;
 use crate::{Layout, Name, Settings};
@@ -20,19 +20,8 @@ pub fn plan(shared: &SharedPlan) -> Option<Plan> {
         |&(kind, scan_bytes, rewrite_bytes)| Baseline { kind, scan_bytes, rewrite_bytes };
     let is_sound = shared.tables.len() <= MAX_TABLES && name_bytes(shared) <= MAX_NAME_BYTES;
     let tables = is_sound.then_some(&shared.tables)?;
+    let tables = tables.iter().map(table).collect::<Option<_>>()?;
     let mut plan = Plan {
-        version: VERSION,
-        settings: settings(shared),
-        scan_bytes_before: 0,
-        scan_bytes_after: 0,
-        scan_bytes_after_range: [0; 2],
-        rewrite_bytes: 0,
-        npv_bytes: 0,
-        payback_days: None,
-        table_bytes: shared.table_bytes,
-        log_days: shared.log_days.into(),
-        tables: tables.iter().map(table).collect::<Option<_>>()?,
-        frontier: Vec::new(),
         joins: joins(shared)?,
         baselines: shared.baselines.iter().map(baseline).collect(),
         queries: Coverage {
@@ -41,7 +30,7 @@ pub fn plan(shared: &SharedPlan) -> Option<Plan> {
             ..Coverage::default()
         },
         assumptions: shared.assumptions.clone(),
-        logged: Default::default(),
+        ..Plan::new(settings(shared), tables, shared.table_bytes, shared.log_days.into())
     };
     let point = |choices: &String| fits(choices, shared).then(|| plan.point(choices.clone()));
     plan.frontier = shared.points.iter().map(point).collect::<Option<_>>()?;

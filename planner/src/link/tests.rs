@@ -2,11 +2,11 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::graph::{JoinEdge, TableColumn};
-use crate::plan::{Action, KeepReason, PricedLayout, TablePlan, VERSION};
+use crate::plan::{Action, KeepReason, PricedLayout, TablePlan};
 use crate::settings::{Budget, Method};
 use crate::stats::{Abridged, Column, Level, Table};
 use crate::units::{GB, MB};
-use crate::workload::{Coverage, Skipped};
+use crate::workload::Skipped;
 use crate::{Layout, LayoutKind, Settings, ddl};
 
 const WORDS: [&str; 16] = [
@@ -28,25 +28,10 @@ fn made_up(tables: usize, seed: u64) -> Plan {
         queries: pair[0].table.bytes % 5000,
         score: (pair[0].table.bytes % 997) as f64 / 1000.0,
     };
-    let mut plan = Plan {
-        version: VERSION,
-        settings: Settings { budget: Some(Budget::Percent(40.0)), ..Settings::default() },
-        scan_bytes_before: 0,
-        scan_bytes_after: 0,
-        scan_bytes_after_range: [0; 2],
-        rewrite_bytes: 0,
-        npv_bytes: 0,
-        payback_days: None,
-        table_bytes: tables.iter().map(|table| table.table.bytes).sum(),
-        log_days: 7.0,
-        joins: tables.windows(2).map(join).collect(),
-        tables,
-        frontier: Vec::new(),
-        baselines: Vec::new(),
-        queries: Coverage::default(),
-        assumptions: Vec::new(),
-        logged: Default::default(),
-    };
+    let settings = Settings { budget: Some(Budget::Percent(40.0)), ..Settings::default() };
+    let (joins, bytes) =
+        (tables.windows(2).map(join).collect(), tables.iter().map(|table| table.table.bytes).sum());
+    let mut plan = Plan { joins, ..Plan::new(settings, tables, bytes, 7.0) };
     plan.rebuild_frontier();
     plan
 }

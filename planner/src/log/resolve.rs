@@ -6,9 +6,11 @@ use super::intake::{UNFINISHED, excerpt};
 use super::sample::{Cell, Run, UNDATED};
 use super::spark::Execution;
 use super::{Defaults, Log};
+use crate::settings::WINDOW_DAYS;
+use crate::sql::overwrite::{self, Reach};
 use crate::sql::{self, Catalog, Context, Namespace, SqlError, Understood};
-use crate::workload::{Coverage, Day, Query, Skipped, Template};
-use crate::{Statistics, Workload};
+use crate::workload::{Coverage, Day, Overwrites, Query, Skipped, Template};
+use crate::{Name, Statistics, Workload};
 
 /// Longer text is cut where a template shows it.
 const SHOWN_BYTES: usize = 20_000;
@@ -20,6 +22,8 @@ struct Resolver<'a> {
     skipped: Tallies,
     partial: Tallies,
     coverage: Coverage,
+    overwrites: BTreeMap<Name, Overwrites>,
+    log_days: f64,
 }
 
 /// A count and an example for each reason.
@@ -36,8 +40,18 @@ impl Log {
     }
 
     fn resolve_in<'a>(&self, catalog: &'a Catalog<'a>, defaults: &'a Defaults) -> Workload {
-        let (templates, skipped, partial, coverage) = Default::default();
-        let mut resolver = Resolver { catalog, defaults, templates, skipped, partial, coverage };
+        let (templates, skipped, partial, coverage, overwrites) = Default::default();
+        let log_days = self.dates().map_or(WINDOW_DAYS, |(first, last)| (last - first + 1) as f64);
+        let mut resolver = Resolver {
+            catalog,
+            defaults,
+            templates,
+            skipped,
+            partial,
+            coverage,
+            overwrites,
+            log_days,
+        };
         for (date, day) in &self.days.days {
             for (reason, runs) in &day.dropped {
                 resolver.skip(reason, runs.count, runs.is_loss.then_some(runs.bytes), || {
@@ -74,15 +88,32 @@ impl Resolver<'_> {
         }
     }
 
-    fn understand(&self, run: &Run) -> Result<Understood, SqlError> {
-        let namespace = Namespace {
+    fn namespace(&self, run: &Run) -> Namespace {
+        Namespace {
             catalog: run.namespace.catalog.clone().or_else(|| self.defaults.catalog.clone()),
             schema: run.namespace.schema.clone().or_else(|| self.defaults.schema.clone()),
-        };
+        }
+    }
+
+    /// A statement overwrites its target whether or not its query is understood.
+    fn note_overwrite(&mut self, run: &Run) {
+        let Some((name, reach)) = overwrite::target(&run.text) else { return };
+        for table in self.catalog.tables_meant(&name, &self.namespace(run)) {
+            let new = || Overwrites { table: table.clone(), ..Overwrites::default() };
+            let known = self.overwrites.entry(table.clone()).or_insert_with(new);
+            known.by_keys |= reach == Reach::ByKeys;
+            known.by_session |= reach == Reach::BySession;
+            if reach != Reach::ByKeys {
+                known.per_day += run.weight as f64 / self.log_days;
+            }
+        }
+    }
+
+    fn understand(&self, run: &Run) -> Result<Understood, SqlError> {
         let context = Context { catalog: self.catalog, now: run.time.or(self.defaults.now) };
         match run.is_plan {
             true => sql::spark::understand(&run.text, context),
-            false => sql::understand(&run.text, &namespace, context),
+            false => sql::understand(&run.text, &self.namespace(run), context),
         }
     }
 
@@ -98,6 +129,9 @@ impl Resolver<'_> {
         runs.sort_by_key(|run| run.time);
         let mut shown = None;
         for run in runs {
+            if !run.is_plan {
+                self.note_overwrite(run);
+            }
             match self.understand(run) {
                 Ok(Understood { query, untraced }) => {
                     untraced
@@ -141,6 +175,7 @@ impl Resolver<'_> {
         Workload {
             templates,
             coverage: Coverage { skipped, partial, logged_bytes, ..self.coverage },
+            overwrites: self.overwrites.into_values().collect(),
         }
     }
 }

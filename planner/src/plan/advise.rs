@@ -5,8 +5,8 @@ use super::{Action, KeepReason, PlanError, PricedLayout, TablePlan};
 use crate::candidates::{Candidate, Effort, candidates, file_sizes, open_bytes, settle};
 use crate::engine::{Move, Writer};
 use crate::replay::{Cost, Replay};
-use crate::stats::Level;
-use crate::{Layout, LayoutKind};
+use crate::stats::{Level, Table};
+use crate::{Layout, LayoutKind, Workload};
 
 /// Options that a plan keeps for a table, runners-up included.
 const OPTIONS: usize = 6;
@@ -17,19 +17,22 @@ const CLEARLY_BETTER: f64 = 0.92;
 
 pub struct Adviser<'r, 'a> {
     replay: &'r Replay<'a>,
+    /// The table's outline, with the writes that the log shows.
+    outline: Table,
     before: Cost,
     level: Level,
     log_days: f64,
 }
 
 impl<'r, 'a> Adviser<'r, 'a> {
-    pub fn new(replay: &'r Replay<'a>, log_days: f64) -> Self {
+    pub fn new(replay: &'r Replay<'a>, workload: &Workload, log_days: f64) -> Self {
         let level = match replay.table.level() {
             Level::Sample if !replay.is_sampled() && replay.table.files.is_some() => Level::Files,
             Level::Sample if !replay.is_sampled() => Level::Summary,
             level => level,
         };
-        Adviser { replay, before: replay.current(), level, log_days }
+        let outline = workload.outline(replay.table);
+        Adviser { replay, outline, before: replay.current(), level, log_days }
     }
 
     pub fn keep(&self, keep: KeepReason, options: Vec<PricedLayout>) -> TablePlan {
@@ -48,7 +51,7 @@ impl<'r, 'a> Adviser<'r, 'a> {
             options,
             keep,
             unconfirmed: None,
-            table: table.outline(),
+            table: self.outline.clone(),
         }
     }
 
@@ -155,7 +158,7 @@ impl<'r, 'a> Adviser<'r, 'a> {
 
     /// Why a layout may not enter a plan, whatever it gains.
     fn obstacle(&self, layout: &Layout) -> Option<KeepReason> {
-        let table = self.replay.table;
+        let table = &self.outline;
         match self.writer().move_to(layout) {
             Move::Impossible(_) => Some(KeepReason::EngineCannotWrite),
             _ if table.writes.dynamic_overwrite => Some(KeepReason::DynamicOverwrite),
@@ -191,7 +194,7 @@ impl<'r, 'a> Adviser<'r, 'a> {
     fn economics(&self) -> Economics<'_> {
         let Adviser { replay, level, log_days, .. } = *self;
         Economics {
-            table: replay.table,
+            table: &self.outline,
             settings: replay.settings,
             level,
             log_days,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::advise::Adviser;
 use super::baselines::{self, Outcome};
-use super::{BaselineKind, KeepReason, Plan, PlanError, TablePlan, VERSION};
+use super::{BaselineKind, KeepReason, Plan, PlanError, TablePlan};
 use crate::candidates::Effort;
 use crate::engine::Reader;
 use crate::graph::JoinGraph;
@@ -41,7 +41,7 @@ pub fn plan(
     progress(0, count);
     let advised = parallel::map(
         jobs,
-        |replay| advise(&replay(), &effort, &paper_plans, log_days),
+        |replay| advise(&replay(), workload, &effort, &paper_plans, log_days),
         &mut |done| progress(done, count),
     );
     progress(count, count);
@@ -65,25 +65,13 @@ pub fn plan(
         (BaselineKind::MostFiltered, by_filter),
         (BaselineKind::Paper, by_paper),
     ];
-    let known = outcomes.into_iter().filter(|(_, outcomes)| outcomes.len() == tables.len());
+    let known = outcomes.into_iter().filter(|(_, outcomes)| outcomes.len() == count);
     let mut plan = Plan {
-        version: VERSION,
-        settings: settings.clone(),
-        scan_bytes_before: 0,
-        scan_bytes_after: 0,
-        scan_bytes_after_range: [0; 2],
-        rewrite_bytes: 0,
-        npv_bytes: 0,
-        payback_days: None,
-        table_bytes: statistics.bytes(),
-        log_days,
         baselines: known.map(|(kind, outcomes)| baselines::total(kind, outcomes, budget)).collect(),
-        tables,
-        frontier: Vec::new(),
         joins: graph.edges(),
         queries: workload.coverage.clone(),
         assumptions,
-        logged: BTreeMap::new(),
+        ..Plan::new(settings.clone(), tables, statistics.bytes(), log_days)
     };
     crate::analysis::mark_unconfirmed(&mut plan, workload, statistics);
     if settings.method != Method::Replay {
@@ -106,12 +94,13 @@ struct Advised {
 
 fn advise(
     replay: &Replay,
+    workload: &Workload,
     effort: &impl Fn(&Table) -> Effort,
     paper_plans: &[Layouts],
     log_days: f64,
 ) -> Result<Advised, PlanError> {
     let (table, settings) = (replay.table, replay.settings);
-    let adviser = Adviser::new(replay, log_days);
+    let adviser = Adviser::new(replay, workload, log_days);
     let mut advice =
         match (settings.pins.iter().rfind(|pin| pin.table == table.name), settings.method) {
             (Some(pin), _) => adviser.pinned(pin.layout.as_ref())?,
@@ -262,6 +251,11 @@ fn assumed(workload: &Workload, statistics: &Statistics, settings: &Settings) ->
     if statistics.tables.iter().any(|table| table.sample.is_none()) {
         notes.push(
             "Where a table has no sample, its columns are taken to be uniform and independent.",
+        );
+    }
+    if statistics.tables.iter().any(|table| !table.has_history()) {
+        notes.push(
+            "Where a table has no write history, upkeep counts only the writes that the statistics state or the log shows.",
         );
     }
     notes.push("Row-group skipping inside files is not counted, so an engine may read less.");

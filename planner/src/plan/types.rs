@@ -140,6 +140,36 @@ pub enum BaselineKind {
     Paper,
 }
 
+impl Plan {
+    /// A plan that has no frontier and no totals until [`Plan::rebuild_frontier`] is called.
+    pub(crate) fn new(
+        settings: Settings,
+        tables: Vec<TablePlan>,
+        table_bytes: u64,
+        log_days: f64,
+    ) -> Self {
+        Plan {
+            version: super::VERSION,
+            settings,
+            scan_bytes_before: 0,
+            scan_bytes_after: 0,
+            scan_bytes_after_range: [0; 2],
+            rewrite_bytes: 0,
+            npv_bytes: 0,
+            payback_days: None,
+            table_bytes,
+            log_days,
+            tables,
+            frontier: Vec::new(),
+            joins: Vec::new(),
+            baselines: Vec::new(),
+            queries: Coverage::default(),
+            assumptions: Vec::new(),
+            logged: BTreeMap::new(),
+        }
+    }
+}
+
 impl TablePlan {
     pub fn choice(&self) -> Option<&PricedLayout> {
         self.options.get(self.chosen?)

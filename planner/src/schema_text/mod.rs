@@ -6,12 +6,13 @@ pub(crate) mod detail;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
 use std::io::Read;
 
 use crate::log::source;
 use crate::sql::lexer::Lexer;
 use crate::sql::text::{Purpose, after_created, purpose, statements};
-use crate::stats::Table;
+use crate::stats::{Table, Writes};
 use crate::{LayoutKind, Name, Statistics, collect};
 
 /// Unpacked, no statistics file is larger.
@@ -168,6 +169,8 @@ fn combined(old: Table, new: Table) -> Table {
         file_count: rich.file_count.or(poor.file_count),
         layout: if takes_layout { poor.layout } else { rich.layout },
         id: rich.id.or(poor.id),
+        version: rich.version.or(poor.version),
+        writes: combined_writes(rich.writes, poor.writes),
         location: rich.location.or(poor.location),
         comment: rich.comment.or(poor.comment),
         properties: poor.properties.into_iter().chain(rich.properties).collect(),
@@ -178,6 +181,18 @@ fn combined(old: Table, new: Table) -> Table {
     table.features.dedup();
     _ = respell_layout(&mut table);
     table
+}
+
+/// A write that either file knows of stands.
+fn combined_writes(a: Writes, b: Writes) -> Writes {
+    let writers = BTreeSet::from_iter(a.other_writers.into_iter().chain(b.other_writers));
+    Writes {
+        appended_bytes_per_day: a.appended_bytes_per_day.max(b.appended_bytes_per_day),
+        merged_bytes_per_day: a.merged_bytes_per_day.max(b.merged_bytes_per_day),
+        rebuilds_per_day: a.rebuilds_per_day.max(b.rebuilds_per_day),
+        dynamic_overwrite: a.dynamic_overwrite || b.dynamic_overwrite,
+        other_writers: writers.into_iter().collect(),
+    }
 }
 
 /// Spells the layout's columns as the schema does. Fails with one that the schema lacks.

@@ -135,6 +135,22 @@ impl<'a> Catalog<'a> {
         }
     }
 
+    /// The known table that a name or a path means or, if it is ambiguous, all that it may mean.
+    pub fn tables_meant(&'a self, written: &[String], namespace: &Namespace) -> Vec<&'a Name> {
+        let Some(last) = written.last() else { return Vec::new() };
+        let found =
+            if last.contains('/') { self.at_path(last) } else { self.relation(written, namespace) };
+        match found {
+            Ok(Relation::Table(known)) => vec![&known.table.name],
+            Ok(_) => Vec::new(),
+            Err(_) => {
+                let folder = last.trim_end_matches('/').rsplit('/').next().unwrap_or(last);
+                let namesakes = self.by_last_part.get(&folder.to_lowercase());
+                namesakes.into_iter().flatten().map(|entry| entry.name).collect()
+            }
+        }
+    }
+
     /// Whether the table at `index` is the one in `schema`; `None` if nothing tells.
     fn claim(&self, index: usize, schema: &str) -> Option<bool> {
         let mut claims = self.claims.borrow_mut();

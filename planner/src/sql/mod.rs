@@ -15,6 +15,7 @@ mod dialect;
 pub(crate) mod lexer;
 mod limits;
 mod lower;
+pub(crate) mod overwrite;
 mod parse;
 pub(crate) mod spark;
 #[cfg(test)]

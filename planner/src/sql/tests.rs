@@ -146,3 +146,33 @@ fn joins_send_runtime_filters_to_the_sides_that_may_lose_rows() {
         "bc"
     );
 }
+
+#[test]
+fn a_log_shows_how_its_tables_are_overwritten() {
+    let mut statistics = statistics();
+    statistics.tables[0].layout = "partition(d)".parse().unwrap();
+    let writes = |sql: &str, table: usize| {
+        let writes = resolve(sql, &statistics).outline(&statistics.tables[table]).writes;
+        (writes.dynamic_overwrite, writes.rebuilds_per_day)
+    };
+    for (sql, table) in [
+        ("INSERT OVERWRITE a SELECT * FROM staged", 0),
+        ("/* dbt */ insert overwrite table `shop`.`A` partition (d) select 1", 0),
+        ("WITH s AS (SELECT 1) INSERT OVERWRITE IDENTIFIER('shop.a') SELECT * FROM s", 0),
+        ("INSERT INTO b AS t REPLACE ON (t.k <=> s.k) (SELECT * FROM staged) AS s", 1),
+        ("INSERT INTO TABLE delta.`s3://lake/tables/1234` REPLACE USING (k) SELECT ?!", 1),
+        ("INSERT OVERWRITE c PARTITION (z = 1) VALUES (1)", 3),
+    ] {
+        assert_eq!(writes(sql, table), (true, 0.0), "{sql}");
+    }
+    assert_eq!(writes("INSERT OVERWRITE b SELECT * FROM a", 1), (false, 1.0));
+    assert_eq!(writes("CREATE OR REPLACE TABLE a AS SELECT * FROM b", 0), (false, 1.0));
+    for sql in [
+        "INSERT OVERWRITE b SELECT * FROM a",
+        "INSERT INTO a SELECT replace(t, 'x') FROM b",
+        "INSERT INTO a REPLACE WHERE d = '2026-01-01' SELECT * FROM b",
+        "INSERT OVERWRITE a WITH (dataChange = false) SELECT * FROM a",
+    ] {
+        assert_eq!(writes(sql, 0), (false, 0.0), "{sql}");
+    }
+}

@@ -50,24 +50,50 @@ fn is_overwrite(commit: &Commit) -> bool {
     replaces || (commit.parameter("mode").eq_ignore_ascii_case("overwrite") && is_unconditional)
 }
 
+/// A whole overwrite would have left no file from before the commit that precedes it.
+fn spared_files(from_commit: &[Commit], oldest_file: i64) -> bool {
+    matches!(from_commit, [commit, before, ..]
+        if is_overwrite(commit) && before.time().is_some_and(|before| oldest_file <= before))
+}
+
+/// Whether the files show that an overwrite replaced only part of the table.
+pub fn spares_files(commits: &[Commit], oldest_file: i64) -> bool {
+    (0..commits.len()).any(|index| spared_files(&commits[index..], oldest_file))
+}
+
+/// Whether keys decided what the commit at `index` replaced, or may have.
+fn is_dynamic(commits: &[Commit], index: usize, oldest_file: Option<i64>) -> bool {
+    let (later, commit) = (&commits[..index], &commits[index]);
+    let recorded = commit.parameter("isDynamicPartitionOverwrite");
+    // Older writers do not record their mode, and OPTIMIZE rewrites the files that would tell.
+    let is_untold = recorded.is_empty()
+        && is_overwrite(commit)
+        && commit.operation() == "WRITE"
+        && commit.version > 0
+        && !later.iter().any(is_overwrite)
+        && later.iter().any(|commit| commit.operation() == "OPTIMIZE");
+    recorded == "true"
+        || commit.parameter("partitionOverwriteMode").eq_ignore_ascii_case("dynamic")
+        || ["replaceUsingCols", "replaceOnCond"].iter().any(|key| !commit.parameter(key).is_empty())
+        || oldest_file.is_some_and(|file| is_untold || spared_files(&commits[index..], file))
+}
+
 /// `commits` are newest first. `oldest_file` is given for a partitioned table.
 pub fn writes(commits: &[Commit], oldest_file: Option<i64>, now: i64) -> Writes {
     let first = commits.last();
     let created = first.filter(|commit| commit.version == 0).and_then(Commit::time);
     // A table's first hour is its load, which does not recur.
-    let start = created.map(|time| time + HOUR_MS).or(first.and_then(Commit::time)).unwrap_or(now);
-    let start = start.max(now - WINDOW_MS);
+    let start = created
+        .map(|time| time.saturating_add(HOUR_MS))
+        .or(first.and_then(Commit::time))
+        .unwrap_or(now);
+    let start = start.max(now.saturating_sub(WINDOW_MS));
     let shortest = if commits.len() < MAX_COMMITS { DAY_MS } else { HOUR_MS };
-    let days = (now - start).max(shortest) as f64 / DAY_MS as f64;
+    let days = now.saturating_sub(start).max(shortest) as f64 / DAY_MS as f64;
 
     let mut writes = Writes::default();
     for (index, commit) in commits.iter().enumerate() {
-        // A whole overwrite would have left no file from before the commit that precedes it.
-        let before = commits.get(index + 1).and_then(Commit::time);
-        let spared_files = oldest_file.zip(before).is_some_and(|(file, before)| file <= before);
-        let is_dynamic = commit.parameter("isDynamicPartitionOverwrite") == "true"
-            || commit.parameter("partitionOverwriteMode").eq_ignore_ascii_case("dynamic")
-            || (is_overwrite(commit) && spared_files);
+        let is_dynamic = is_dynamic(commits, index, oldest_file);
         writes.dynamic_overwrite |= is_dynamic;
         let per_day = (commit.added_bytes as f64 / days) as u64;
         match commit.operation() {

@@ -165,6 +165,11 @@ impl Table {
         self.features.iter().any(|known| known == feature)
     }
 
+    /// Whether `writes` comes from its commits. Only what reads those learns its version.
+    pub fn has_history(&self) -> bool {
+        self.version.is_some()
+    }
+
     /// Enough to tell later whether a table is still this one, with this schema.
     pub fn fingerprint(&self) -> Abridged {
         let checksum = |text: &str| {

@@ -200,6 +200,7 @@ impl Recipe {
             file_count: Some(self.files),
             columns,
             writes: self.writes.clone(),
+            version: Some(0),
             files: Some(files),
             sample: Some(sample.finish()),
             ..Table::default()

@@ -1,7 +1,9 @@
 //! What a log asks of each table: templates, their scans and their joins.
 
 mod display;
+mod overwrites;
 
+pub use overwrites::Overwrites;
 use serde::{Deserialize, Serialize};
 
 use crate::{Name, Predicate};
@@ -10,6 +12,8 @@ use crate::{Name, Predicate};
 pub struct Workload {
     pub templates: Vec<Template>,
     pub coverage: Coverage,
+    #[serde(default)]
+    pub overwrites: Vec<Overwrites>,
 }
 
 /// How much of the log was understood.

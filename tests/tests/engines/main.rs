@@ -5,6 +5,7 @@
 mod dbt;
 mod delta;
 mod iceberg;
+mod overwrites;
 mod scripts;
 mod shell;
 mod skipping;

@@ -9,6 +9,7 @@ use lakeplan_planner::log::{Defaults, Log};
 use lakeplan_planner::schema_text::read_statistics;
 use lakeplan_planner::stats::{Format, Level, Table};
 use lakeplan_planner::{ColumnType, Plan, Statistics};
+use lakeplan_tests::cli::binary;
 use lakeplan_tests::spark::Spark;
 use serde_json::json;
 
@@ -27,7 +28,13 @@ fn log(sql: &str) -> Log {
 /// Hands out the script for a log alone, runs it, and reads what a user would download.
 fn collect(spark: &mut Spark, log: &Log, platform: Platform) -> Statistics {
     let none = Statistics::default();
-    let text = script(&log.resolve(&none, &Defaults::default()), &none, platform).text;
+    let mut text = script(&log.resolve(&none, &Defaults::default()), &none, platform).text;
+    // Only Databricks selects from DESCRIBE HISTORY, so here a view of its rows stands in.
+    for (view, rest) in text.clone().split("(DESCRIBE HISTORY ").skip(1).enumerate() {
+        let describe = format!("DESCRIBE HISTORY {}", rest.split_once(')').unwrap().0);
+        spark.python(&format!("spark.sql({}).createOrReplaceTempView('h{view}')", json!(describe)));
+        text = text.replace(&format!("({describe})"), &format!("h{view}"));
+    }
     match platform {
         Platform::Spark => spark.python(&format!("exec({}, {{}})", json!(text))),
         _ => spark.python(&format!(
@@ -44,6 +51,7 @@ fn check(table: &Table, format: Format) {
     assert_eq!((table.level(), table.format, table.rows), (Level::Sample, format, 3000));
     assert_eq!((table.columns.len(), table.sample.as_ref().unwrap().rows), (6, 3000));
     assert!(table.layout.is_partitioned_by(&"part".into()));
+    assert!(table.has_history());
     let files = table.files.as_ref().unwrap();
     assert_eq!((files.bytes.iter().sum(), files.rows.iter().sum()), (table.bytes, 3000));
     let column = |name: &str| table.column(&name.into()).unwrap();
@@ -63,6 +71,10 @@ fn scripts_fetch_what_the_tables_hold_in_any_time_zone() {
     spark.sql(&format!("CREATE TABLE d USING delta PARTITIONED BY (part) TBLPROPERTIES ('delta.columnMapping.mode' = 'name') AS {ROWS}"));
     spark.sql(&format!("CREATE TABLE p USING delta PARTITIONED BY (part) AS {plain}"));
 
+    spark.sql("SET spark.sql.sources.partitionOverwriteMode = dynamic");
+    spark.sql(&format!("INSERT OVERWRITE ice.db.t SELECT * FROM ({ROWS}) WHERE part = 1"));
+    spark.sql(&format!("INSERT OVERWRITE p SELECT * FROM ({plain}) WHERE part = 1"));
+
     let queries = format!(
         "SELECT 1 FROM d WHERE {FILTER}; SELECT 1 FROM ice.db.t WHERE {FILTER}; SELECT 1 FROM gone"
     );
@@ -70,6 +82,8 @@ fn scripts_fetch_what_the_tables_hold_in_any_time_zone() {
     check(fetched.table(&"d".into()).unwrap(), Format::Delta);
     check(fetched.table(&"ice.db.t".into()).unwrap(), Format::Iceberg);
     assert_eq!(fetched.tables.len(), 2);
+    let dynamic = fetched.tables.iter().map(|table| table.writes.dynamic_overwrite);
+    assert_eq!(dynamic.collect::<Vec<_>>(), [false, true]);
 
     let query = format!("SELECT 1 FROM p WHERE {}", FILTER.replace("`unit price`", "price"));
     let mut table = collect(spark, &log(&query), Platform::Databricks).tables.remove(0);
@@ -79,6 +93,7 @@ fn scripts_fetch_what_the_tables_hold_in_any_time_zone() {
         .filter(|column| column.name == "price".into())
         .for_each(|column| column.name = "unit price".into());
     check(&table, Format::Delta);
+    assert!(table.writes.dynamic_overwrite);
 }
 
 #[test]
@@ -86,9 +101,11 @@ fn the_notebook_gives_the_advice_that_lakeplan_stats_does() {
     let spark = &mut Spark::start();
     let folder = spark.folder().to_owned();
     let lakeplan = |arguments: &str| {
-        let binary = std::env::current_exe().unwrap().parent().unwrap().with_file_name("lakeplan");
-        let output =
-            Command::new(binary).args(arguments.split(' ')).current_dir(&folder).output().unwrap();
+        let output = Command::new(binary())
+            .args(arguments.split(' '))
+            .current_dir(&folder)
+            .output()
+            .unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap()
     };
