@@ -25,6 +25,7 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
+    keep_freed_memory();
     let cli = Cli::parse();
     match cli.command.run(output::Output { json: cli.json }) {
         Ok(()) => ExitCode::SUCCESS,
@@ -33,4 +34,11 @@ fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+/// A rewrite frees and takes the same memory again and again. Handing it back to the system each
+/// time costs a tenth of the run.
+fn keep_freed_memory() {
+    // SAFETY: setting an option is sound while no other thread runs.
+    unsafe { libmimalloc_sys::mi_option_set(libmimalloc_sys::mi_option_purge_delay, 10_000) };
 }

@@ -94,6 +94,12 @@ impl Layout {
         }
     }
 
+    /// The keys that order the rows inside a file. Under cuts that is the first, the most used.
+    pub fn ordering_keys(&self) -> &[Name] {
+        let keys = self.keys();
+        if self.kind == LayoutKind::Fitted { &keys[..keys.len().min(1)] } else { keys }
+    }
+
     /// Whether it has no more keys than a curve takes, and its cuts, if any, name its columns.
     pub fn is_well_formed(&self) -> bool {
         match (self.kind, &self.cuts) {

@@ -1,8 +1,8 @@
 //! A checksum of rows that does not depend on their order, or on how they are batched.
 
-use arrow::array::{Array, AsArray, BinaryArray, RecordBatch};
+use arrow::array::{Array, AsArray, RecordBatch};
 use arrow::buffer::ScalarBuffer;
-use arrow::datatypes::{ArrowNativeType, DataType};
+use arrow::datatypes::{ArrowNativeType, DataType, Int32Type};
 use xxhash_rust::xxh3::xxh3_64;
 
 /// Stands for a null, which must differ from a zero.
@@ -65,11 +65,14 @@ fn mix_in(array: &dyn Array, into: &mut [u64]) {
         (DataType::Boolean, _) => {
             each(array, into, array.as_boolean().values().iter().map(u64::from))
         }
-        (DataType::Utf8, _) => mix_in(&BinaryArray::from(array.as_string::<i32>().clone()), into),
-        (DataType::Binary, _) => {
-            let bytes = array.as_binary::<i32>();
-            let (data, ends) = (bytes.value_data(), bytes.value_offsets().windows(2));
-            each(array, into, ends.map(|ends| xxh3_64(&data[ends[0] as usize..ends[1] as usize])));
+        (DataType::Utf8 | DataType::Binary, _) => {
+            each(array, into, hashes_of_text(array).into_iter());
+        }
+        // A value counts the same with or without a dictionary.
+        (DataType::Dictionary(..), _) => {
+            let coded = array.as_dictionary::<Int32Type>();
+            let (words, codes) = (hashes_of_text(coded.values()), coded.keys().values().iter());
+            each(array, into, codes.map(|code| words.get(*code as usize).copied().unwrap_or(NULL)));
         }
         (DataType::List(_), _) => {
             let list = array.as_list::<i32>();
@@ -89,6 +92,14 @@ fn mix_in(array: &dyn Array, into: &mut [u64]) {
         // A table's schema has no other type that holds a value.
         _ => {}
     }
+}
+
+fn hashes_of_text(array: &dyn Array) -> Vec<u64> {
+    let (data, ends) = match array.as_string_opt::<i32>() {
+        Some(texts) => (texts.value_data(), texts.value_offsets()),
+        None => (array.as_binary::<i32>().value_data(), array.as_binary().value_offsets()),
+    };
+    ends.windows(2).map(|ends| xxh3_64(&data[ends[0] as usize..ends[1] as usize])).collect()
 }
 
 fn fixed<T: ArrowNativeType>(array: &dyn Array, into: &mut [u64], bits: impl Fn(T) -> u64) {
@@ -119,6 +130,13 @@ mod tests {
         let numbers: ArrayRef = Arc::new(rows.iter().map(|row| row.0).collect::<Int64Array>());
         let texts: ArrayRef = Arc::new(StringArray::from_iter_values(rows.iter().map(|row| row.1)));
         Checksum::of(&RecordBatch::try_from_iter([("n", numbers), ("t", texts)]).unwrap())
+    }
+
+    #[test]
+    fn a_dictionary_changes_no_hash() {
+        let texts = [Some("b"), None, Some(""), Some("b")];
+        let coded: arrow::array::DictionaryArray<Int32Type> = texts.into_iter().collect();
+        assert_eq!(hashes(&coded), hashes(&StringArray::from(texts.to_vec())));
     }
 
     #[test]

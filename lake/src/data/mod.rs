@@ -2,6 +2,7 @@
 
 pub mod checksum;
 mod conform;
+pub mod dictionary;
 mod read;
 pub mod values;
 mod write;

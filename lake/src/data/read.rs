@@ -16,7 +16,7 @@ use parquet::file::metadata::{
     ColumnChunkMetaData, ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData,
 };
 
-use super::conform;
+use super::{conform, dictionary};
 use crate::error::At;
 use crate::store::Place;
 use crate::{Error, Result};
@@ -25,6 +25,8 @@ use crate::{Error, Result};
 const TAIL_BYTES: u64 = 32 << 10;
 const BATCH_ROWS: u64 = 8192;
 const BATCH_BYTES: u64 = 4 << 20;
+/// A dictionary page up to this size holds a hundred words or so.
+const FEW_WORDS_BYTES: i64 = 1 << 10;
 
 pub struct ParquetFile {
     pub place: Place,
@@ -53,18 +55,12 @@ impl ParquetFile {
     }
 
     fn new(place: Place, footer: ParquetMetaData) -> Result<Self> {
-        let footer = Arc::new(footer);
         let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
-        let inferred = ArrowReaderMetadata::try_new(footer.clone(), options).at(&place)?;
+        let inferred = ArrowReaderMetadata::try_new(footer.into(), options).at(&place)?;
         let mut physical = inferred.parquet_schema().columns().iter().map(|c| c.physical_type());
         let fields: Fields =
             inferred.schema().fields().iter().map(|f| hinted(f, &mut physical)).collect();
-        if fields == *inferred.schema().fields() {
-            return Ok(ParquetFile { place, metadata: inferred });
-        }
-        let options = ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(fields)));
-        let metadata = ArrowReaderMetadata::try_new(footer, options).at(&place)?;
-        Ok(ParquetFile { place, metadata })
+        ParquetFile { place, metadata: inferred }.with_fields(fields)
     }
 
     pub fn row_groups(&self) -> &[RowGroupMetaData] {
@@ -104,6 +100,42 @@ impl ParquetFile {
             _ => 8 * chunk.num_values(),
         };
         group.columns().iter().map(bytes).sum::<i64>().max(1) as u64
+    }
+
+    /// Whether the file stores a field of the table as text with a small dictionary.
+    pub fn has_few_words(&self, field: &Field, by_id: bool) -> bool {
+        let (roots, leaves) = (self.metadata.schema().fields(), self.metadata.parquet_schema());
+        let is_small = |chunk: &ColumnChunkMetaData| {
+            let start = chunk.dictionary_page_offset();
+            start.is_some_and(|start| chunk.data_page_offset() - start <= FEW_WORDS_BYTES)
+        };
+        let root = |leaf: &usize| &roots[leaves.get_column_root_idx(*leaf)];
+        field.data_type() == &DataType::Utf8
+            && (0..leaves.num_columns())
+                .find(|leaf| conform::is_source(root(leaf), field, by_id))
+                .filter(|leaf| root(leaf).data_type() == &DataType::Utf8)
+                .is_some_and(|leaf| self.row_groups().iter().all(|g| is_small(g.column(leaf))))
+    }
+
+    /// The same file, read as a dictionary wherever `fields` has one.
+    pub fn coded_like(self, (fields, by_id): (&Fields, bool)) -> Result<Self> {
+        let wanted = fields.iter().filter(|to| matches!(to.data_type(), DataType::Dictionary(..)));
+        let hint = |from: &Arc<Field>| {
+            let is_coded = from.data_type() == &DataType::Utf8
+                && wanted.clone().any(|to| conform::is_source(from, to, by_id));
+            if is_coded { dictionary::coded(from).into() } else { from.clone() }
+        };
+        let hinted = self.metadata.schema().fields().iter().map(hint).collect();
+        self.with_fields(hinted)
+    }
+
+    fn with_fields(self, fields: Fields) -> Result<Self> {
+        if fields == *self.metadata.schema().fields() {
+            return Ok(self);
+        }
+        let options = ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(fields)));
+        let metadata = ArrowReaderMetadata::try_new(self.metadata.metadata().clone(), options);
+        Ok(ParquetFile { metadata: metadata.at(&self.place)?, ..self })
     }
 
     /// Top-level fields as the file has them.

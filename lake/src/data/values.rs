@@ -11,8 +11,15 @@ use arrow::datatypes::{
 };
 use lakeplan_planner::{Name, Value};
 
+use super::dictionary;
+
 /// A leaf's values, null too where a struct around it is null.
 pub fn leaf_array(batch: &RecordBatch, path: &Name) -> ArrayRef {
+    dictionary::spelled_out(stored_leaf(batch, path))
+}
+
+/// The same, which may be a dictionary.
+pub fn stored_leaf(batch: &RecordBatch, path: &Name) -> ArrayRef {
     let find = || {
         let (root, inner) = path.parts().split_first()?;
         inner.iter().try_fold(batch.column_by_name(root)?.clone(), |outer, name| {
@@ -77,6 +84,7 @@ pub fn extremes(array: &dyn Array) -> Option<(Value, Value)> {
             });
             Some((Value::Text(least.into()), Value::Text(most.into())))
         }
+        DataType::Dictionary(..) => extremes(&dictionary::used_words(array)?),
         DataType::Float32 | DataType::Float64 | DataType::Decimal128(..) => {
             let values = to_values(array);
             Some((values.iter().flatten().min()?.clone(), values.iter().flatten().max()?.clone()))

@@ -113,8 +113,10 @@ impl<W: Write + Send> FileWriter<W> {
 fn is_nearly_unique(array: &dyn Array) -> bool {
     let mut hashes = checksum::hashes(&array.slice(0, array.len().min(PROBED_ROWS)));
     let rows = hashes.len();
+    hashes.dedup();
+    let runs = hashes.len();
     hashes.sort_unstable();
     hashes.dedup();
-    // Repeats grow with the square of the rows probed.
-    rows >= PROBED_ROWS / 2 && (rows - hashes.len()) * 32 * PROBED_ROWS <= rows * rows
+    // Repeats that lie apart show that more are to come, unless this short batch is the whole file.
+    5 * (rows - hashes.len()) <= rows && (rows < PROBED_ROWS || runs - hashes.len() <= rows / 32)
 }

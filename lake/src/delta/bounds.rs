@@ -97,7 +97,7 @@ impl<'a> Collector<'a> {
     pub fn add(&mut self, batch: &RecordBatch) {
         self.rows += batch.num_rows() as u64;
         for (leaf, bounds) in &mut self.columns {
-            let array = values::leaf_array(batch, &leaf.physical);
+            let array = values::stored_leaf(batch, &leaf.physical);
             *bounds.nulls.get_or_insert(0) += array.logical_null_count() as u64;
             if let Some((min, max)) = values::extremes(&array) {
                 bounds.min = bounds.min.take().into_iter().chain([min]).min();

@@ -3,10 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::Sender;
 
 use arrow::array::{AsArray, RecordBatch, UInt32Array, UInt64Array};
 use arrow::compute::{concat_batches, sort_to_indices, take_record_batch};
-use arrow::datatypes::{DataType, Field, Schema, SchemaRef, UInt64Type};
+use arrow::datatypes::{DataType, Field, Fields, Schema, UInt64Type};
 use lakeplan_planner::placement::{Placement, file_count};
 use lakeplan_planner::units::MB;
 use parquet::basic::Compression;
@@ -17,12 +18,13 @@ use super::order::Order;
 use super::output::{Drafts, Output};
 use super::router::Router;
 use super::shuffle::Shuffle;
-use super::survey::Input;
+use super::survey::{Input, carried_fields};
 use super::target::Target;
 use crate::data::checksum::Checksum;
 use crate::data::values;
 use crate::delta::Snapshot;
 use crate::delta::actions::Add;
+use crate::store::Place;
 use crate::{Error, Result, workers};
 
 /// The least memory that makes another thread worth while.
@@ -37,10 +39,10 @@ pub struct Job<'a> {
     pub target: &'a Target,
     pub drafts: &'a Drafts,
     pub run_id: String,
-    options: &'a Options,
-    progress: &'a (dyn Fn(u64) + Sync),
-    /// The stored fields, and then each row's position.
-    placed: SchemaRef,
+    /// Takes each file that is complete.
+    pub finished: Sender<Place>,
+    pub options: &'a Options,
+    pub progress: &'a (dyn Fn(u64) + Sync),
 }
 
 pub struct Rewritten {
@@ -82,20 +84,7 @@ pub fn check_interrupt(options: &Options) -> Result<()> {
     if options.interrupt.load(Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
 }
 
-impl<'a> Job<'a> {
-    pub fn new(
-        snapshot: &'a Snapshot,
-        target: &'a Target,
-        options: &'a Options,
-        drafts: &'a Drafts,
-        progress: &'a (dyn Fn(u64) + Sync),
-    ) -> Self {
-        let position = Arc::new(Field::new("", DataType::UInt64, false));
-        let fields: Vec<_> = snapshot.schema.stored.iter().cloned().chain([position]).collect();
-        let (placed, run_id) = (Arc::new(Schema::new(fields)), uuid::Uuid::new_v4().to_string());
-        Job { snapshot, target, drafts, run_id, options, progress, placed }
-    }
-
+impl Job<'_> {
     /// Small groups run side by side, and a large one gets every thread.
     pub fn run(&self, work: &[(Group, Vec<Input>)]) -> Result<Vec<Rewritten>> {
         let memory = self.options.memory;
@@ -137,10 +126,11 @@ impl<'a> Job<'a> {
     fn read(
         &self,
         input: &Input,
+        fields: &Fields,
         mut take: impl FnMut(RecordBatch) -> Result<()>,
     ) -> Result<Checksum> {
         let mut checksum = Checksum::default();
-        input.read(self.snapshot, &self.snapshot.schema.stored, |rows| {
+        input.read(self.snapshot, fields, |rows| {
             check_interrupt(self.options)?;
             checksum += Checksum::of(&rows);
             if rows.num_rows() > 0 { take(rows) } else { Ok(()) }
@@ -168,8 +158,10 @@ impl<'a> Job<'a> {
 
     fn merge(&self, inputs: &[Input], share: Share) -> Result<(Checksum, Written)> {
         let (mut output, mut read) = (None, Checksum::default());
+        let fields = carried_fields(self.snapshot, inputs);
         for input in inputs {
-            read += self.read(input, |rows| self.write(&mut output, &rows, inputs, share))?;
+            read +=
+                self.read(input, &fields, |rows| self.write(&mut output, &rows, inputs, share))?;
             (self.progress)(input.stored_bytes);
         }
         Ok((read, output.into_iter().map(Output::finish).collect::<Result<_>>()?))
@@ -184,9 +176,10 @@ impl<'a> Job<'a> {
         let (order, cuts) = self.fit(group, inputs, share)?;
         let cells = cuts.pieces.files().div_ceil(cuts.pieces_per_cell);
         let shuffle = Shuffle::new(cells, share.memory * 2 / 5, &self.options.spill_folder);
+        let fields = carried_fields(self.snapshot, inputs);
         let lots = inputs.chunks(inputs.len().div_ceil(8 * share.threads).max(1));
         let read = workers::map(share.threads, lots.enumerate(), |(lot, inputs)| {
-            self.scatter(inputs, lot as u64, (&order, &cuts), &shuffle, share)
+            self.scatter((inputs, &fields), lot as u64, (&order, &cuts), &shuffle, share)
         })?;
 
         let tasks: Vec<_> = (0..cells).step_by(cuts.pieces_per_file).collect();
@@ -254,7 +247,7 @@ impl<'a> Job<'a> {
 
     fn scatter(
         &self,
-        inputs: &[Input],
+        (inputs, fields): (&[Input], &Fields),
         lot: u64,
         (order, cuts): (&Order, &Cuts),
         shuffle: &Shuffle,
@@ -262,8 +255,11 @@ impl<'a> Job<'a> {
     ) -> Result<Checksum> {
         let (mut held, mut cell_of, mut bytes) = (Vec::new(), Vec::new(), 0);
         let (mut checksum, mut seeds) = (Checksum::default(), fastrand::Rng::with_seed(lot));
+        let position = Arc::new(Field::new("", DataType::UInt64, false));
+        let placed =
+            Arc::new(Schema::new(Fields::from_iter(fields.iter().cloned().chain([position]))));
         for input in inputs {
-            checksum += self.read(input, |rows| {
+            checksum += self.read(input, fields, |rows| {
                 let positions = order.positions(&rows, seeds.u64(..));
                 cell_of.extend(
                     positions
@@ -276,7 +272,7 @@ impl<'a> Job<'a> {
                     .iter()
                     .cloned()
                     .chain([Arc::new(UInt64Array::from(positions)) as _]);
-                held.push(RecordBatch::try_new(self.placed.clone(), columns.collect())?);
+                held.push(RecordBatch::try_new(placed.clone(), columns.collect())?);
                 if bytes >= shuffle.worthwhile_bytes().min(share.chunk_bytes()) {
                     shuffle.add(std::mem::take(&mut held), &cell_of)?;
                     cell_of.clear();
@@ -326,10 +322,13 @@ impl<'a> Job<'a> {
         Ok(written)
     }
 
-    /// By position or, since one key has only 1,000 positions, by that key itself.
+    /// By position or, where one key orders the rows, by that key: it has only 1,000 positions.
     fn file_order(&self, rows: &RecordBatch, inside: &[(u64, u32)]) -> Result<Vec<u32>> {
         let by_position: Vec<u32> = inside.iter().map(|(_, row)| *row).collect();
-        let [key] = self.target.keys.as_slice() else { return Ok(by_position) };
+        let ordering = self.target.layout.ordering_keys().len();
+        let ([key, ..], 1) = (self.target.keys.as_slice(), ordering) else {
+            return Ok(by_position);
+        };
         let keys = values::leaf_array(rows, &key.physical);
         let keys = arrow::compute::take(&keys, &UInt32Array::from(by_position.clone()), None)?;
         Ok(sort_to_indices(&keys, None, None)?

@@ -115,9 +115,13 @@ impl<'a> Rewrite<'a> {
         let drafts = Drafts::default();
         let (mut done, mut backoff) = (Vec::new(), Backoff::default());
         for _ in 0..MAX_ROUNDS {
-            let job = Job::new(&self.snapshot, &self.target, self.options, &drafts, progress);
-            done.extend(job.run(&std::mem::take(&mut self.work))?);
-            drafts.sync()?;
+            let work = std::mem::take(&mut self.work);
+            done.extend(output::syncing(|finished| {
+                let (snapshot, target, options) = (&self.snapshot, &self.target, self.options);
+                let run_id = uuid::Uuid::new_v4().to_string();
+                Job { snapshot, target, drafts: &drafts, finished, run_id, options, progress }
+                    .run(&work)
+            })?);
             if done.is_empty() {
                 return Ok(Outcome::default());
             }

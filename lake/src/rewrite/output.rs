@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::BufWriter;
 use std::sync::Mutex;
+use std::sync::mpsc::{self, Sender};
 
 use arrow::array::RecordBatch;
+use arrow::datatypes::Fields;
 use parquet::basic::Compression;
 
 use super::job::{Job, Share};
@@ -30,11 +32,6 @@ impl Drafts {
     pub fn keep(&self, adds: &[Add]) {
         *lock(&self.kept) = adds.iter().map(|add| add.path.clone()).collect();
     }
-
-    pub fn sync(&self) -> Result<()> {
-        workers::map(workers::WAITING, lock(&self.begun).iter(), |(_, place)| place.sync())
-            .map(drop)
-    }
 }
 
 impl Drop for Drafts {
@@ -46,11 +43,26 @@ impl Drop for Drafts {
     }
 }
 
+/// Makes the files that `write` sends durable while it goes on, and waits for the last.
+pub fn syncing<T>(write: impl FnOnce(Sender<Place>) -> Result<T>) -> Result<T> {
+    let (finished, queue) = mpsc::channel::<Place>();
+    let queue = Mutex::new(queue);
+    let next = || lock(&queue).recv().ok();
+    let sync_all = |_| std::iter::from_fn(next).try_for_each(|place| place.sync());
+    let mut synced = Ok(Vec::new());
+    let written = std::thread::scope(|scope| {
+        scope.spawn(|| synced = workers::map(workers::WAITING, 0..workers::WAITING, sync_all));
+        write(finished)
+    });
+    synced.and(written)
+}
+
 pub struct Output<'a> {
     job: &'a Job<'a>,
     add: Add,
     place: Place,
     file: File,
+    fields: Fields,
     writer: FileWriter<BufWriter<File>>,
     statistics: Collector<'a>,
 }
@@ -90,6 +102,7 @@ impl<'a> Output<'a> {
             add,
             place,
             file,
+            fields: first.schema_ref().fields().clone(),
             writer,
             statistics: Collector::new(&job.target.covered),
         })
@@ -102,14 +115,15 @@ impl<'a> Output<'a> {
 
     /// With the checksum of what a reader finds in the file.
     pub fn finish(self) -> Result<(Add, Checksum)> {
-        let Output { job, add, place, file, writer, statistics } = self;
+        let Output { job, add, place, file, fields, writer, statistics } = self;
         writer.finish().at(&place)?;
-        let written = ParquetFile::of_draft(place.clone(), &file)?;
-        let batches =
-            written.read_draft(file.try_clone().at(&place)?, &job.snapshot.schema.stored)?;
+        let written = ParquetFile::of_draft(place.clone(), &file)?.coded_like((&fields, false))?;
+        let batches = written.read_draft(file.try_clone().at(&place)?, &fields)?;
         let checksum = batches.map(|batch| Ok(Checksum::of(&batch?))).sum::<Result<_>>()?;
         let size = file.metadata().at(&place)?.len();
         place.upload(file)?;
+        // The queue is open for as long as any job can send.
+        let _ = job.finished.send(place);
         Ok((
             Add { size, modification_time: now(), stats: Some(statistics.to_json()), ..add },
             checksum,

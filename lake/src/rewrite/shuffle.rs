@@ -8,11 +8,12 @@ use std::sync::Mutex;
 
 use arrow::array::{RecordBatch, UInt32Array};
 use arrow::buffer::Buffer;
-use arrow::compute::{concat_batches, take_record_batch};
+use arrow::compute::take_record_batch;
 use arrow::ipc::reader::StreamDecoder;
 use arrow::ipc::writer::StreamWriter;
 
 use crate::Result;
+use crate::data::dictionary;
 use crate::error::At;
 use crate::workers::lock;
 
@@ -42,8 +43,10 @@ impl<'a> Shuffle<'a> {
 
     /// `cell_of` has an entry for each row of the batches.
     pub fn add(&self, batches: Vec<RecordBatch>, cell_of: &[u32]) -> Result<()> {
-        let Some(first) = batches.first() else { return Ok(()) };
-        let all = concat_batches(first.schema_ref(), &batches)?;
+        if batches.is_empty() {
+            return Ok(());
+        }
+        let all = dictionary::concat(&batches)?;
         drop(batches);
         let mut rows_by_cell = vec![Vec::new(); self.cells.len()];
         for (row, cell) in (0..).zip(cell_of) {
@@ -90,7 +93,7 @@ impl<'a> Shuffle<'a> {
                 batches.push(rows);
                 bytes += size;
             }
-            let all = concat_batches(batches[0].schema_ref(), &batches)?;
+            let all = dictionary::concat(&batches)?;
             drop(batches);
             take(all)?;
         }

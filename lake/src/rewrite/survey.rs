@@ -2,12 +2,12 @@
 
 use arrow::array::{Array, AsArray, BooleanArray, RecordBatch};
 use arrow::compute::filter_record_batch;
-use arrow::datatypes::{DataType, Fields};
+use arrow::datatypes::{DataType, FieldRef, Fields};
 use lakeplan_planner::Value;
 use parquet::basic::{Compression, Type};
 
 use super::groups::Group;
-use crate::data::{ParquetFile, values};
+use crate::data::{ParquetFile, dictionary, values};
 use crate::delta::actions::Add;
 use crate::delta::{Snapshot, deletions};
 use crate::{Error, Result, workers};
@@ -30,6 +30,8 @@ pub struct Input {
     /// Its part of the file's size.
     pub stored_bytes: u64,
     pub codec: Compression,
+    /// For each stored field, whether it is text with a small dictionary.
+    has_few_words: Vec<bool>,
 }
 
 pub fn survey(snapshot: &Snapshot, groups: Vec<Group>) -> Result<Vec<(Group, Vec<Input>)>> {
@@ -55,6 +57,9 @@ fn inputs(snapshot: &Snapshot, add: &Add) -> Result<Vec<Input>> {
     check_calendar(snapshot, &file)?;
     let (mut inputs, mut first_row) = (Vec::<Input>::new(), 0);
     let codec = file.codec().unwrap_or(Compression::SNAPPY);
+    let schema = &snapshot.schema;
+    let has_few_words: Vec<_> =
+        schema.stored.iter().map(|field| file.has_few_words(field, schema.by_id)).collect();
     for (index, group) in file.row_groups().iter().enumerate() {
         if inputs.last().is_none_or(|input| input.decoded_bytes > PIECE_BYTES) {
             let add = Add { stats: None, ..add.clone() };
@@ -66,6 +71,7 @@ fn inputs(snapshot: &Snapshot, add: &Add) -> Result<Vec<Input>> {
                 decoded_bytes: 0,
                 stored_bytes: 0,
                 codec,
+                has_few_words: has_few_words.clone(),
             });
         }
         if let Some(input) = inputs.last_mut() {
@@ -77,6 +83,15 @@ fn inputs(snapshot: &Snapshot, add: &Add) -> Result<Vec<Input>> {
         first_row += group.num_rows() as u64;
     }
     Ok(inputs)
+}
+
+/// The stored fields, as dictionaries where every input has few words.
+pub fn carried_fields(snapshot: &Snapshot, inputs: &[Input]) -> Fields {
+    let carried = |(at, field): (usize, &FieldRef)| {
+        let is_coded = inputs.iter().all(|input| input.has_few_words[at]);
+        if is_coded { dictionary::coded(field).into() } else { field.clone() }
+    };
+    snapshot.schema.stored.iter().enumerate().map(carried).collect()
 }
 
 /// Spark shifts the old dates of such a file as it reads them, and would not shift a copy's.
@@ -127,6 +142,7 @@ impl Input {
         mut take: impl FnMut(RecordBatch) -> Result<()>,
     ) -> Result<()> {
         let file = ParquetFile::open(snapshot.place.resolve(&self.add.path)?, self.add.size)?;
+        let file = file.coded_like((fields, snapshot.schema.by_id))?;
         let deleted = deletions::read(&snapshot.place, &self.add)?;
         let mut row = self.first_row;
         for batch in file.read((fields, snapshot.schema.by_id), self.groups.clone(), None)? {
