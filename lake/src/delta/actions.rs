@@ -14,13 +14,13 @@ pub const RUN_TAG: &str = "lakeplan.run";
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Action {
-    pub add: Option<Add>,
+    pub add: Option<Box<Add>>,
     pub remove: Option<Remove>,
     pub meta_data: Option<Box<Metadata>>,
-    pub protocol: Option<Protocol>,
-    pub domain_metadata: Option<Domain>,
-    pub commit_info: Option<Value>,
-    pub sidecar: Option<Sidecar>,
+    pub protocol: Option<Box<Protocol>>,
+    pub domain_metadata: Option<Box<Domain>>,
+    pub commit_info: Option<Box<Value>>,
+    pub sidecar: Option<Box<Sidecar>>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -36,6 +36,9 @@ pub struct Add {
     pub data_change: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stats: Option<String>,
+    /// All that is left of `stats` where only some files keep their bounds.
+    #[serde(skip)]
+    pub rows_alone: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tags: Option<TextMap>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -103,13 +106,24 @@ pub struct Sidecar {
 /// A file's identity in the log: the same path with other deleted rows is another file.
 pub fn file_key(path: &str, deleted: Option<&DeletionVector>) -> String {
     // Writers differ in which characters they encode.
-    let path = percent_encoding::percent_decode_str(path).decode_utf8_lossy();
+    let path = match path.contains('%') {
+        true => percent_encoding::percent_decode_str(path).decode_utf8_lossy(),
+        false => path.into(),
+    };
     match deleted {
         None => path.into_owned(),
         Some(vector) => {
             let DeletionVector { storage_type, path_or_inline_dv, offset, .. } = vector;
             format!("{path}\0{storage_type}{path_or_inline_dv}@{offset:?}")
         }
+    }
+}
+
+pub fn rows_in(stats: &str) -> Option<u64> {
+    // Nearly every writer puts the count first, which spares parsing the bounds.
+    match stats.strip_prefix("{\"numRecords\":") {
+        Some(rest) => rest.split([',', '}']).next()?.trim().parse().ok(),
+        None => serde_json::from_str::<Value>(stats).ok()?["numRecords"].as_u64(),
     }
 }
 
@@ -134,12 +148,7 @@ impl Add {
 
     /// The rows in the file, deleted ones too, where the log says.
     pub fn stored_rows(&self) -> Option<u64> {
-        let stats = self.stats.as_deref()?;
-        // Nearly every writer puts the count first, which spares parsing the bounds.
-        match stats.strip_prefix("{\"numRecords\":") {
-            Some(rest) => rest.split([',', '}']).next()?.trim().parse().ok(),
-            None => serde_json::from_str::<Value>(stats).ok()?["numRecords"].as_u64(),
-        }
+        self.rows_alone.or_else(|| rows_in(self.stats.as_deref()?))
     }
 
     /// An empty value is a null.

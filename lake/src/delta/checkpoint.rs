@@ -5,24 +5,28 @@ use arrow::datatypes::{Field, Int64Type};
 use arrow::json::writer::{EncoderOptions, make_encoder};
 use serde::de::DeserializeOwned;
 
-use super::actions::{Action, Add, TextMap};
+use super::actions::{Action, Add, TextMap, rows_in};
 use super::commit;
 use crate::data::ParquetFile;
 use crate::error::At;
 use crate::store::Place;
 use crate::{Error, Result, workers};
 
-pub fn read(log: &Place, names: &[String]) -> Result<Vec<Action>> {
-    let read_all = |places: Vec<Place>| workers::map(workers::cores(), places, |p| read_file(&p));
+/// About `bounded` files, picked at random, keep their bounds, and the others only their row count.
+pub fn read(log: &Place, names: &[String], bounded: usize) -> Result<Vec<Vec<Action>>> {
+    let read_all = |places: Vec<Place>| {
+        let each = bounded.div_ceil(places.len().max(1));
+        workers::map(workers::cores(), places, |place| read_file(&place, each))
+    };
     let mut parts = read_all(names.iter().map(|name| log.join(name)).collect::<Result<_>>()?)?;
     let folder = log.join("_sidecars")?;
     let sidecars = parts.iter().flatten().filter_map(|action| action.sidecar.as_ref());
     let sidecars = sidecars.map(|sidecar| folder.resolve(&sidecar.path)).collect::<Result<_>>()?;
     parts.extend(read_all(sidecars)?);
-    Ok(parts.into_iter().flatten().collect())
+    Ok(parts)
 }
 
-fn read_file(place: &Place) -> Result<Vec<Action>> {
+fn read_file(place: &Place, bounded: usize) -> Result<Vec<Action>> {
     if place.name().ends_with(".json") {
         let actions = commit::parse(&place.read()?, place)?;
         return Ok(actions.into_iter().filter(|action| action.remove.is_none()).collect());
@@ -30,17 +34,24 @@ fn read_file(place: &Place) -> Result<Vec<Action>> {
     let file = ParquetFile::open(place.clone(), place.size()?)?;
     let wanted = ["add", "metaData", "protocol", "domainMetadata", "sidecar"];
     let is_wanted = |field: &Field| wanted.contains(&field.name().as_str());
+    let mut random = fastrand::Rng::with_seed(1);
+    let rows = file.rows();
+    let mut keeps_bounds = || random.u64(..rows.max(1)) < bounded as u64;
     let mut actions = Vec::new();
     for batch in file.batches(is_wanted, (0..file.row_groups().len()).collect(), None)? {
-        append(&batch.at(place)?, &mut actions).at(place)?;
+        append(&batch.at(place)?, &mut actions, &mut keeps_bounds).at(place)?;
     }
     Ok(actions)
 }
 
-fn append(batch: &RecordBatch, actions: &mut Vec<Action>) -> Result<()> {
+fn append(
+    batch: &RecordBatch,
+    actions: &mut Vec<Action>,
+    keeps_bounds: &mut dyn FnMut() -> bool,
+) -> Result<()> {
     for (field, column) in batch.schema_ref().fields().iter().zip(batch.columns()) {
         match (field.name().as_str(), column.as_struct_opt()) {
-            ("add", Some(column)) => actions.extend(adds(column)?),
+            ("add", Some(column)) => actions.extend(adds(column, keeps_bounds)?),
             (name, _) => {
                 for (_, json) in to_json(Some(column))? {
                     actions.push(from_json(&format!("{{\"{name}\":{json}}}"))?);
@@ -52,7 +63,10 @@ fn append(batch: &RecordBatch, actions: &mut Vec<Action>) -> Result<()> {
 }
 
 /// Nearly every row is an add, so their usual fields skip the detour through JSON.
-fn adds(column: &StructArray) -> Result<impl Iterator<Item = Action>> {
+fn adds(
+    column: &StructArray,
+    keeps_bounds: &mut dyn FnMut() -> bool,
+) -> Result<impl Iterator<Item = Action> + use<>> {
     let part = |name| column.column_by_name(name);
     let texts = |name| part(name).and_then(|part| part.as_string_opt::<i32>());
     let numbers = |name| part(name).and_then(|part| part.as_primitive_opt::<Int64Type>());
@@ -64,24 +78,29 @@ fn adds(column: &StructArray) -> Result<impl Iterator<Item = Action>> {
     };
     let (stats, providers) = (texts("stats"), texts("clusteringProvider"));
     let (times, tags) = (numbers("modificationTime"), maps("tags"));
-    let add = |row| Add {
-        path: paths.value(row).to_owned(),
-        partition_values: map_at(partitions, row).unwrap_or_default(),
-        size: sizes.value(row) as u64,
-        modification_time: times.map_or(0, |times| times.value(row)),
-        stats: text_at(stats, row),
-        tags: tags.and_then(|tags| map_at(tags, row)),
-        clustering_provider: text_at(providers, row),
-        ..Add::default()
+    let mut add = |row| {
+        let logged = stats.filter(|stats| stats.is_valid(row) && !keeps_bounds());
+        let rows_alone = logged.and_then(|stats| rows_in(stats.value(row)));
+        Add {
+            path: paths.value(row).to_owned(),
+            partition_values: map_at(partitions, row).unwrap_or_default(),
+            size: sizes.value(row) as u64,
+            modification_time: times.map_or(0, |times| times.value(row)),
+            stats: text_at(stats.filter(|_| rows_alone.is_none()), row),
+            rows_alone,
+            tags: tags.and_then(|tags| map_at(tags, row)),
+            clustering_provider: text_at(providers, row),
+            ..Add::default()
+        }
     };
     let mut adds: Vec<_> =
-        (0..column.len()).map(|row| column.is_valid(row).then(|| add(row))).collect();
+        (0..column.len()).map(|row| column.is_valid(row).then(|| Box::new(add(row)))).collect();
     for (row, json) in to_json(part("deletionVector"))? {
         if let Some(add) = &mut adds[row] {
             add.deletion_vector = from_json(&json)?;
         }
     }
-    if adds.iter().flatten().any(|add| add.stats.is_none()) {
+    if adds.iter().flatten().any(|add| add.stats.is_none() && add.rows_alone.is_none()) {
         // Statistics are optional, so a value that JSON cannot hold only loses them.
         for (row, json) in to_json(part("stats_parsed")).unwrap_or_default() {
             if let Some(add) = &mut adds[row] {

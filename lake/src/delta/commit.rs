@@ -32,7 +32,7 @@ pub fn read(table: &Place, version: u64) -> Result<(Summary, Vec<Action>)> {
     let info = actions.iter_mut().find_map(|action| action.commit_info.take()).unwrap_or_default();
     let added = actions.iter().filter_map(|action| action.add.as_ref());
     let added_bytes = added.filter(|add| add.data_change).map(|add| add.size).sum();
-    Ok((Summary { version, info, added_bytes, log_bytes: content.len() }, actions))
+    Ok((Summary { version, info: *info, added_bytes, log_bytes: content.len() }, actions))
 }
 
 pub fn parse(content: &[u8], place: &Place) -> Result<Vec<Action>> {

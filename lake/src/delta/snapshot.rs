@@ -37,7 +37,7 @@ pub struct Snapshot {
     pub metadata: Metadata,
     pub schema: Schema,
     /// By [`Add::key`].
-    files: HashMap<String, Add>,
+    files: HashMap<String, Box<Add>>,
     domains: BTreeMap<String, String>,
     /// The commits since the checkpoint, oldest first.
     replayed: Vec<Summary>,
@@ -49,6 +49,15 @@ impl Snapshot {
     }
 
     pub fn at(table: &Place, version: Option<u64>) -> Result<Self> {
+        Self::read(table, version, usize::MAX)
+    }
+
+    /// For statistics only: past about `bounded` files, a checkpoint's lose their bounds.
+    pub fn abridged(table: &Place, bounded: usize) -> Result<Self> {
+        Self::read(table, None, bounded)
+    }
+
+    fn read(table: &Place, version: Option<u64>, bounded: usize) -> Result<Self> {
         let log = table.join(LOG_FOLDER)?;
         let listing = Listing::read(&log)?;
         let version = version.or(listing.latest()).ok_or(Error::NoTables(table.to_string()))?;
@@ -64,7 +73,9 @@ impl Snapshot {
         };
         let mut next = 0;
         if let Some((at, names)) = listing.checkpoints.range(..=version).next_back() {
-            snapshot.replay(checkpoint::read(&log, names)?);
+            for part in checkpoint::read(&log, names, bounded)? {
+                snapshot.replay(part);
+            }
             next = at + 1;
         }
         let threads = if table.is_remote() { workers::WAITING } else { workers::cores() };
@@ -105,7 +116,7 @@ impl Snapshot {
                 self.metadata.other.retain(|_, value| !value.is_null());
             }
             if let Some(protocol) = action.protocol {
-                self.protocol = protocol;
+                self.protocol = *protocol;
             }
             match action.domain_metadata {
                 Some(domain) if domain.removed => self.domains.remove(&domain.domain),
@@ -135,7 +146,7 @@ impl Snapshot {
     }
 
     pub fn file(&self, key: &str) -> Option<&Add> {
-        self.files.get(key)
+        self.files.get(key).map(Box::as_ref)
     }
 
     /// Oldest first.
@@ -143,7 +154,7 @@ impl Snapshot {
         let mut files: Vec<_> =
             self.files.iter().map(|(key, add)| (add.modification_time, key, add)).collect();
         files.sort_unstable_by(|a, b| (a.0, a.1).cmp(&(b.0, b.1)));
-        files.into_iter().map(|(_, _, add)| add).collect()
+        files.into_iter().map(|(_, _, add)| add.as_ref()).collect()
     }
 
     pub fn bytes(&self) -> u64 {

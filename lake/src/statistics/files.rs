@@ -69,7 +69,7 @@ pub fn describe(table: &mut Table, all: &[Counted], leaves: &[&Leaf], limit: usi
         summarise(table, leaf, listed, &rows, all);
     }
     let is_known = |column: &FileColumn| {
-        column.nulls.iter().any(Option::is_some) || column.min.iter().any(Option::is_some)
+        column.nulls.iter().any(Option::is_some) || column.min.iter().any(|min| min.is_some())
     };
     columns.retain(is_known);
     table.files =
@@ -77,11 +77,16 @@ pub fn describe(table: &mut Table, all: &[Counted], leaves: &[&Leaf], limit: usi
     Ok(())
 }
 
-/// One file at random from each of `limit` equal stretches.
+/// One file at random from each of `limit` equal stretches, or the next that kept its bounds.
 fn fair_part<'a, 'b>(files: &'a [Counted<'b>], limit: usize) -> Vec<&'a Counted<'b>> {
     let (count, mut random) = (files.len().min(limit), fastrand::Rng::with_seed(1));
     let edge = |stretch: usize| stretch * files.len() / count;
-    (0..count).map(|stretch| &files[random.usize(edge(stretch)..edge(stretch + 1))]).collect()
+    let mut bounded = files.iter().enumerate().filter(|(_, file)| file.add.rows_alone.is_none());
+    let pick = |stretch| {
+        let wanted = random.usize(edge(stretch)..edge(stretch + 1));
+        bounded.find(|(at, _)| *at >= wanted).map(|(_, file)| file)
+    };
+    (0..count).map_while(pick).collect()
 }
 
 /// The whole column's figures, where every listed file has them.
@@ -93,12 +98,12 @@ fn summarise(table: &mut Table, leaf: &Leaf, listed: &FileColumn, rows: &[u64], 
     let nulls: Option<u64> = listed.nulls.iter().copied().sum();
     column.nulls = nulls.map(|nulls| (nulls as f64 * scale).round() as u64);
     let is_bounded = |file: usize| {
-        (listed.min[file].is_some() && listed.max[file].is_some())
+        (listed.min.get(file).is_some() && listed.max.get(file).is_some())
             || listed.nulls[file] == Some(rows[file])
     };
     let (min, max) = (listed.min.iter().flatten().min(), listed.max.iter().flatten().max());
     if (0..rows.len()).all(is_bounded) && min <= max {
-        (column.min, column.max) = (min.cloned(), max.cloned());
+        (column.min, column.max) = (min, max);
     }
     if leaf.is_partition {
         let values = all.iter().filter_map(|file| file.add.partition_value(leaf.physical.last()));

@@ -106,7 +106,8 @@ fn describe(
     tables: usize,
     notes: &mut Vec<String>,
 ) -> Result<Table> {
-    let snapshot = Snapshot::latest(place)?;
+    // With bounds to spare, a fair part of the files finds some wherever it looks.
+    let snapshot = Snapshot::abridged(place, wanted.files.saturating_mul(2))?;
     let mut table = outline(name, &snapshot);
     let files = files::count_rows(&snapshot, wanted.reads_data);
     table.rows = files.iter().map(files::Counted::live_rows).sum();
