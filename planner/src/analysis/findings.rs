@@ -223,8 +223,8 @@ impl<'a> Inspector<'a> {
         let column = &self.table.columns[index];
         let files = self.table.files.as_ref().and_then(|files| files.column(&column.name));
         let file_bounds =
-            files.into_iter().flat_map(|files| files.min.iter().chain(&files.max).flatten());
-        let mut bounds = column.min.iter().chain(&column.max).chain(file_bounds);
+            files.into_iter().flat_map(|files| files.min.iter().chain(files.max.iter()).flatten());
+        let mut bounds = column.min.iter().chain(&column.max).cloned().chain(file_bounds);
         let Some(Value::Text(first)) = bounds.next() else { return false };
         let Some((last, character)) = first.char_indices().nth(self.reader.text_prefix - 1) else {
             return false;

@@ -283,8 +283,8 @@ fn add_files(table: &mut Table, kept: &[Option<Column>], rows: &[Cells]) -> Resu
             let nulls = nulls.into_iter().map(Some).collect();
             files.columns.push(FileColumn {
                 name: column.name.clone(),
-                min,
-                max,
+                min: min.into(),
+                max: max.into(),
                 nulls,
                 ..FileColumn::default()
             });

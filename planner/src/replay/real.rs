@@ -50,12 +50,13 @@ impl RealFiles {
 }
 
 fn rank(column: &FileColumn, rows: &[u64], slack: i128) -> (Bounds, Vec<Value>) {
-    let widen = |max: &Value| match max {
+    let widen = |max: Value| match max {
         Value::Integer(n) => Value::Integer(n.saturating_add(slack)),
-        other => other.clone(),
+        other => other,
     };
-    let maxima: Vec<_> = column.max.iter().map(|max| max.as_ref().map(widen)).collect();
-    let mut values: Vec<Value> = column.min.iter().chain(&maxima).flatten().cloned().collect();
+    let minima: Vec<_> = column.min.iter().collect();
+    let maxima: Vec<_> = column.max.iter().map(|max| max.map(widen)).collect();
+    let mut values: Vec<Value> = minima.iter().chain(&maxima).flatten().cloned().collect();
     values.sort_unstable();
     values.dedup();
     let place =
@@ -63,8 +64,7 @@ fn rank(column: &FileColumn, rows: &[u64], slack: i128) -> (Bounds, Vec<Value>) 
 
     let mut bounds = Bounds { buckets: column.buckets.clone(), ..Bounds::default() };
     for (file, rows) in rows.iter().enumerate() {
-        let (low, high, nulls) =
-            (place(&column.min[file]), place(&maxima[file]), column.nulls[file]);
+        let (low, high, nulls) = (place(&minima[file]), place(&maxima[file]), column.nulls[file]);
         let has_values = nulls != Some(*rows) || low.is_some();
         let extent = has_values.then(|| (low.unwrap_or(0), high.unwrap_or(u32::MAX)));
         bounds.push(extent, nulls != Some(0));
@@ -86,7 +86,7 @@ pub fn compaction_groups(table: &Table, listed: &Files, file_bytes: u64) -> Vec<
                 return Some(Value::Integer((*known.buckets.get(file)?)?.into()));
             }
             let column_type = &table.column(&field.column)?.column_type;
-            Some(partition_of(field.transform, column_type, known.min[file].as_ref()?))
+            Some(partition_of(field.transform, column_type, &known.min.get(file)?))
         });
         fields.collect()
     };

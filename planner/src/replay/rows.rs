@@ -25,16 +25,11 @@ impl<'a> Rows<'a> {
     /// `tests` are the log's filters on the table.
     pub fn new<'t>(table: &'a Table, tests: impl IntoIterator<Item = &'t Test<Cut>>) -> Self {
         let mut literals: BTreeMap<usize, Vec<Value>> = BTreeMap::new();
-        let is_sampled = |column: usize| {
-            table
-                .sample
-                .as_ref()
-                .is_some_and(|sample| sample.column(&table.columns[column].name).is_some())
-        };
+
         for test in tests {
             test.map_leaves(&mut |leaf| {
                 if let Test::Overlaps { column, low, high } = leaf
-                    && !is_sampled(*column)
+                    && !is_sampled(table, *column)
                 {
                     let cut = low.as_ref().or(high.as_ref());
                     literals.entry(*column).or_default().extend(cut.map(|cut| cut.value.clone()));
@@ -56,10 +51,7 @@ impl<'a> Rows<'a> {
     }
 
     pub fn is_sampled(&self, column: usize) -> bool {
-        self.table
-            .sample
-            .as_ref()
-            .is_some_and(|sample| sample.column(&self.table.columns[column].name).is_some())
+        is_sampled(self.table, column)
     }
 
     pub fn axis(&self, index: usize) -> &Axis {
@@ -97,4 +89,8 @@ impl<'a> Rows<'a> {
         }
         files
     }
+}
+
+fn is_sampled(table: &Table, column: usize) -> bool {
+    table.sample.as_ref().is_some_and(|sample| sample.column(&table.columns[column].name).is_some())
 }

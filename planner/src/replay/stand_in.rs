@@ -92,8 +92,8 @@ impl Domain {
     }
 
     fn draw_in(&self, bounds: &FileColumn, file: usize, random: &mut Rng) -> Value {
-        let min = bounds.min[file].as_ref().unwrap_or(&self.min);
-        self.draw(min, bounds.max[file].as_ref().unwrap_or(&self.max), random)
+        let (min, max) = (bounds.min.get(file), bounds.max.get(file));
+        self.draw(min.as_ref().unwrap_or(&self.min), max.as_ref().unwrap_or(&self.max), random)
     }
 
     fn draw(&self, min: &Value, max: &Value, random: &mut Rng) -> Value {

@@ -106,31 +106,30 @@ fn convert_values(
     table: &mut Table,
     convert: impl Fn(&ColumnType, &Value) -> Option<Value>,
 ) -> Result<(), String> {
-    let convert_all = |name: &Name, column_type: &ColumnType, values: Vec<&mut Value>| {
-        values.into_iter().try_for_each(|value| {
-            *value = convert(column_type, value).ok_or_else(|| {
-                let text = ColumnType::String.format(value);
-                let hint = if column_type.is_temporal() { ", written year-month-day" } else { "" };
-                format!("`{text}` in column `{name}` is not a {column_type}{hint}")
-            })?;
-            Ok::<_, String>(())
+    let convert = |name: &Name, column_type: &ColumnType, bound: Option<Value>| {
+        let Some(value) = bound else { return Ok(None) };
+        convert(column_type, &value).map(Some).ok_or_else(|| {
+            let text = ColumnType::String.format(&value);
+            let hint = if column_type.is_temporal() { ", written year-month-day" } else { "" };
+            format!("`{text}` in column `{name}` is not a {column_type}{hint}")
         })
     };
     for column in &mut table.columns {
-        let bounds = column.min.iter_mut().chain(&mut column.max).collect();
-        convert_all(&column.name, &column.column_type, bounds)?;
+        for bound in [&mut column.min, &mut column.max] {
+            *bound = convert(&column.name, &column.column_type, bound.take())?;
+        }
     }
     let type_of = |name: &Name| match table.columns.iter().find(|column| column.name == *name) {
         Some(column) => Ok(&column.column_type),
         None => Err(format!("`{name}` has bounds or a sample but is not among the columns")),
     };
     for column in table.files.iter_mut().flat_map(|files| &mut files.columns) {
-        // These lists are most of a table's memory.
-        column.min.shrink_to_fit();
-        column.max.shrink_to_fit();
         column.nulls.shrink_to_fit();
-        let bounds = column.min.iter_mut().chain(&mut column.max).flatten().collect();
-        convert_all(&column.name, type_of(&column.name)?, bounds)?;
+        let column_type = type_of(&column.name)?;
+        for list in [&mut column.min, &mut column.max] {
+            let converted = list.iter().map(|bound| convert(&column.name, column_type, bound));
+            *list = converted.collect::<Result<_, _>>()?;
+        }
     }
     for column in table.sample.iter().flat_map(|sample| &sample.columns) {
         type_of(&column.name)?;

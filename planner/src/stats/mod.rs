@@ -6,12 +6,13 @@ mod packing;
 mod sample;
 mod table;
 mod trial;
+mod value_list;
 
 pub use json::StatisticsError;
 pub use sample::{Ranked, Sample, SampleBuilder, SampleColumn, sample_rows_among, sample_rows_for};
 pub use table::{Abridged, Column, FileColumn, Files, Format, Level, Table, Writes};
-
 pub use trial::{Encoding, TrialKeys};
+pub use value_list::ValueList;
 
 use crate::Name;
 

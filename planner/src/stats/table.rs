@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Encoding, Sample};
+use super::{Encoding, Sample, ValueList};
 use crate::{ColumnType, Layout, Name, Value};
 
 // `remote = "Self"` lets `json` wrap the derived code, to type each value by its column.
@@ -127,8 +127,8 @@ pub struct Files {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct FileColumn {
     pub name: Name,
-    pub min: Vec<Option<Value>>,
-    pub max: Vec<Option<Value>>,
+    pub min: ValueList,
+    pub max: ValueList,
     pub nulls: Vec<Option<u64>>,
     /// Each file's bucket, where Iceberg buckets on this column.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -185,8 +185,8 @@ impl Recipe {
                     sampled.iter().map(|row| Some(value(self.ordinal(index, *row)))).collect(),
                 );
                 let bounds = self.file_bounds(index, &edges);
-                column.min = bounds.min.iter().flatten().min().cloned();
-                column.max = bounds.max.iter().flatten().max().cloned();
+                column.min = bounds.min.iter().flatten().min();
+                column.max = bounds.max.iter().flatten().max();
                 (column.distinct, column.nulls) = (Some(recipe.distinct().min(self.rows)), Some(0));
                 files.columns.push(bounds);
             }

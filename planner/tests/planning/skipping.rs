@@ -91,7 +91,11 @@ fn spark_3_does_not_unwrap_a_date_compared_with_a_timestamp() {
 fn spark_reads_a_file_that_lacks_any_statistic_in_the_filter() {
     let mut table = table(Format::Delta);
     let strings = &mut table.files.as_mut().unwrap().columns[2];
-    (strings.min[7], strings.max[7], strings.nulls[7]) = (None, None, None);
+    for bounds in [&mut strings.min, &mut strings.max] {
+        *bounds =
+            bounds.iter().enumerate().map(|(file, bound)| bound.filter(|_| file != 7)).collect();
+    }
+    strings.nulls[7] = None;
     let filter = "a = 5 AND s > 'a'";
     assert_eq!([Spark, Trino].map(|engine| files_read(&table, engine, filter)), [2, 1]);
 }

@@ -143,7 +143,8 @@ fn table(format: Format, files: &[Vec<Row>]) -> Table {
     let kept = if format == Format::Delta { 32 } else { 16 };
     for column in &mut listed.columns[3..] {
         for (bounds, suffix) in [(&mut column.min, ""), (&mut column.max, "\u{10ffff}")] {
-            for bound in bounds.iter_mut().flatten() {
+            let mut written = Vec::from(bounds.clone());
+            for bound in written.iter_mut().flatten() {
                 match bound {
                     Value::Text(text) if text.chars().count() > kept => {
                         *text = text.chars().take(kept).chain(suffix.chars()).collect()
@@ -154,6 +155,7 @@ fn table(format: Format, files: &[Vec<Row>]) -> Table {
                     _ => {}
                 }
             }
+            *bounds = written.into();
         }
     }
     table.files = Some(listed);
