@@ -8,7 +8,7 @@ use std::cell::OnceCell;
 use super::scale;
 use crate::Value;
 use crate::engine::Cut;
-use crate::placement::RangeIds;
+use crate::placement::{RANGE_IDS, RangeIds};
 use crate::stats::{Column, Ranked};
 
 /// Places that one row takes. One row's room is left at each end for values that the sample missed.
@@ -25,6 +25,7 @@ pub struct Axis {
     min: Option<Value>,
     max: Option<Value>,
     range_ids: OnceCell<Vec<u16>>,
+    share_with_own_id: OnceCell<f64>,
     raw_bits: OnceCell<Vec<u64>>,
 }
 
@@ -44,6 +45,7 @@ impl Axis {
             min: column.min.clone(),
             max: column.max.clone(),
             range_ids: OnceCell::new(),
+            share_with_own_id: OnceCell::new(),
             raw_bits: OnceCell::new(),
         }
     }
@@ -130,6 +132,15 @@ impl Axis {
     pub fn raw_bits(&self, bits: impl Fn(&Value) -> u64) -> &[u64] {
         let encode = |rank| if rank == 0 { 0 } else { bits(&self.value(rank)) };
         self.raw_bits.get_or_init(|| (0..=self.distinct()).map(encode).collect())
+    }
+
+    /// The share of rows whose value is common enough to fill half a range id.
+    pub fn share_with_own_id(&self) -> f64 {
+        *self.share_with_own_id.get_or_init(|| {
+            let least = self.end() / (2 * RANGE_IDS as u32);
+            let rooms = self.edges.windows(2).map(|pair| pair[1] - pair[0]);
+            f64::from(rooms.filter(|room| *room >= least).sum::<u32>()) / f64::from(self.end())
+        })
     }
 
     /// Each row's range id.

@@ -16,6 +16,8 @@ use crate::{Layout, LayoutKind, Value};
 
 /// Fewer pairs of equal values than this say too little.
 const MIN_PAIRS: u64 = 30;
+/// Parquet packs shorter runs bit by bit.
+const SHORTEST_RUN: f64 = 8.0;
 
 /// Files, with what pricing needs to turn them into bytes and opens.
 #[derive(Clone)]
@@ -66,19 +68,46 @@ impl Simulation<'_> {
             spans[key] = self.share_of_values(key, cutting).unwrap_or(spans[key]) * narrowing;
         }
 
+        let unrepeated = self.unrepeated(&spans, cutting);
         let rewrite = Rewrite {
             table,
             layout: self.layout,
             rows: self.rows.table_rows(),
             files: cutting.files,
-            partitions: self.arrangement.partitions.len() as f64,
             spans,
+            unrepeated,
         };
         if cutting.pieces.iter().any(|piece| piece.files > 1) {
             files = subdivided(&files, &cutting.pieces, &self.keys());
         }
         let files_each = cutting.files / files.count() as f64;
         Built { files, shares: rewrite.shares(self.current_shares), files_each }
+    }
+
+    /// A key repeats along the curve for as long as the rows stay in one of its values. Among
+    /// several keys, only a value that has a range id to itself does.
+    fn unrepeated(&self, spans: &[f64], cutting: &Cutting) -> Vec<f64> {
+        let table = self.rows.table;
+        let mut shares = vec![1.0; table.columns.len()];
+        let keys: Vec<_> =
+            self.layout.ordering_keys().iter().filter_map(|key| self.rows.index(key)).collect();
+        let steps = |key: &usize| {
+            let sampled = u64::from(self.rows.axis(*key).distinct());
+            let distinct = table.columns[*key].distinct.unwrap_or(0).max(sampled).max(1) as f64;
+            if keys.len() == 1 { distinct } else { distinct.min(RANGE_IDS as f64) }
+        };
+        let repeats = match (&self.layout.cuts, keys.first()) {
+            (Some(_), Some(key)) => spans[*key] * cutting.files,
+            _ => self.arrangement.partitions.len() as f64,
+        };
+        let cells = keys.iter().map(steps).product::<f64>() * repeats;
+        let run = keys.len() as f64 * self.rows.table_rows() / cells;
+        for key in &keys {
+            let alone =
+                if keys.len() == 1 { 1.0 } else { self.rows.axis(*key).share_with_own_id() };
+            shares[*key] = 1.0 - alone * (1.0 - SHORTEST_RUN / run).max(0.0);
+        }
+        shares
     }
 
     /// The share of a key's values that a file draws on, by how often equal values share a file.

@@ -14,8 +14,12 @@ const ROW_GROUP_ROWS: f64 = (1 << 20) as f64;
 /// many.
 const UNIQUE_SHARE: f64 = 0.8;
 const PLAIN_VALUES: f64 = 30_000.0;
-/// Footer and page headers, for each column of each file.
-const COLUMN_OVERHEAD_BYTES: f64 = 300.0;
+/// In a file of fewer rows than this, the share alone decides.
+const FEW_ROWS: f64 = 2048.0;
+/// What a plain key costs beside the shuffled trial, since neighbours share their leading bytes.
+const ORDERED_PLAIN: f64 = 0.9;
+/// Footer and page index, for each column of each file.
+const COLUMN_OVERHEAD_BYTES: f64 = 220.0;
 
 /// Each column's bytes, as a share of the table's bytes today.
 pub fn current_shares(table: &Table) -> Vec<f64> {
@@ -50,9 +54,10 @@ pub struct Rewrite<'a> {
     pub layout: &'a Layout,
     pub rows: f64,
     pub files: f64,
-    pub partitions: f64,
     /// For each column, the mean share of its rows' values that a file's bounds span.
     pub spans: Vec<f64>,
+    /// For each column, the share of its dictionary indexes that run-length encoding leaves.
+    pub unrepeated: Vec<f64>,
 }
 
 impl Rewrite<'_> {
@@ -61,9 +66,7 @@ impl Rewrite<'_> {
         let table_bytes = self.table.bytes.max(1) as f64;
         let share = |(index, column): (usize, &Column)| match &column.encoding {
             _ if is_in_path(self.table, self.layout, column) => 0.0,
-            Some(trial) if trial.rows > 0 => {
-                self.row_bytes(column, trial, self.span(index, trial)) * self.rows / table_bytes
-            }
+            Some(trial) if trial.rows > 0 => self.row_bytes(index, trial) * self.rows / table_bytes,
             _ => current[index],
         };
         let data: Vec<f64> = self.table.columns.iter().enumerate().map(share).collect();
@@ -86,7 +89,8 @@ impl Rewrite<'_> {
             .fold(self.spans[index], f64::min)
     }
 
-    fn row_bytes(&self, column: &Column, trial: &Encoding, span: f64) -> f64 {
+    fn row_bytes(&self, index: usize, trial: &Encoding) -> f64 {
+        let (column, span) = (&self.table.columns[index], self.span(index, trial));
         let (trial_rows, trial_distinct) = (trial.rows as f64, trial.distinct.max(1) as f64);
         let present = 1.0 - (column.nulls.unwrap_or(0) as f64 / self.rows).min(1.0);
         let distinct = (column.distinct.unwrap_or(self.rows as u64) as f64).max(trial_distinct);
@@ -110,11 +114,15 @@ impl Rewrite<'_> {
 
         // Writers use no dictionary for values that seldom repeat.
         let is_unique = |distinct: f64, rows: f64| distinct > UNIQUE_SHARE * rows * present;
-        if is_unique(trial_distinct, trial_rows)
-            && (is_unique(entries, rows) || distinct * span > PLAIN_VALUES)
-            && self.unrepeated(column, distinct) == 1.0
-        {
-            return trial.bytes as f64 / trial_rows;
+        let was_plain = is_unique(trial_distinct, trial_rows);
+        let is_plain = match was_plain {
+            true => is_unique(entries, rows) || distinct * span > PLAIN_VALUES,
+            false => is_unique(entries, rows) && rows < FEW_ROWS,
+        };
+        if is_plain && self.unrepeated[index] > 0.5 {
+            let is_ordered = self.layout.ordering_keys().contains(&column.name);
+            let plain = if was_plain { trial.bytes as f64 / trial_rows } else { entry * present };
+            return plain * if is_ordered { ORDERED_PLAIN } else { 1.0 };
         }
 
         let width = match column.column_type {
@@ -123,21 +131,8 @@ impl Rewrite<'_> {
             _ => 8.0,
         };
         let coded = (DICTIONARY_BYTES / (entries * width)).min(1.0);
-        let indexes =
-            present * index_bytes(entries * coded) * squeeze * self.unrepeated(column, distinct);
+        let indexes = present * index_bytes(entries * coded) * squeeze * self.unrepeated[index];
         coded * (entries * entry / rows + indexes) + (1.0 - coded) * entry * present
-    }
-
-    /// The share of indexes that run-length encoding leaves: a key with few values has long runs.
-    fn unrepeated(&self, column: &Column, distinct: f64) -> f64 {
-        let keys = self.layout.keys();
-        let has_own_ids = keys.len() == 1 || distinct <= crate::placement::RANGE_IDS as f64;
-        if !keys.contains(&column.name) || self.layout.cuts.is_some() || !has_own_ids {
-            return 1.0;
-        }
-        let steps = libm::pow(self.rows / self.partitions, 1.0 / keys.len() as f64);
-        let grid = if keys.len() == 1 { distinct } else { crate::placement::RANGE_IDS as f64 };
-        (8.0 * grid / steps / keys.len() as f64).min(1.0)
     }
 }
 
