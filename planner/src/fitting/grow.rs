@@ -9,7 +9,7 @@ const GLANCE_ROWS: usize = 96;
 /// Rows from which a cut's place is taken.
 const QUANTILE_ROWS: usize = 1024;
 /// No file gets fewer sampled rows.
-const MIN_ROWS: usize = 6;
+pub const MIN_ROWS: usize = 6;
 /// The shares of a node's files that looking ahead tries to put below a cut.
 const SHARES: [f32; 7] = [0.5, 0.33, 0.67, 0.4, 0.6, 0.22, 0.78];
 /// Nodes with more files than this try only the first share.

@@ -9,7 +9,8 @@ use crate::fitting::{Demand, MAX_COLUMNS, Node, Point, Query, Tree, fit};
 use crate::placement::{CutTree, Split};
 use crate::{Layout, LayoutKind};
 
-/// Sampled rows that a tree is fitted to, for each of its files. The rest of the sample prices it.
+/// A tree is fitted to half of the sample, so that pricing it on the whole does not flatter it,
+/// unless that leaves fewer rows than this for each file.
 const ROWS_PER_FILE: usize = 128;
 const MAX_QUERIES: usize = 4096;
 /// A filter with more alternatives than this is fitted as if it had only the first ones.
@@ -39,7 +40,9 @@ impl Replay<'_> {
             })
         };
         let points: Vec<Point> =
-            (0..self.rows.count.min((ROWS_PER_FILE * files).max(8192))).map(point).collect();
+            (0..self.rows.count.min((ROWS_PER_FILE * files).max(self.rows.count / 2)))
+                .map(point)
+                .collect();
         let queries = self.earlier_reads(base, MAX_QUERIES).into_iter().flat_map(
             |(template, weight, test)| {
                 alternatives(&test, &columns, &axes).into_iter().map(move |ranges| Query {
