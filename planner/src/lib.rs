@@ -15,7 +15,7 @@ pub mod link;
 pub mod log;
 pub mod name;
 pub mod paper;
-mod parallel;
+pub mod parallel;
 pub mod placement;
 pub mod plan;
 pub mod predicate;

@@ -35,7 +35,13 @@ struct Compared {
     scan_bytes: u64,
     predicted_bytes: Option<u64>,
     scan_bytes_before: Option<u64>,
+    /// Of a table that the plan gives a fitted layout: the share of its bytes that follow the cuts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    share_in_layout: Option<f64>,
 }
+
+/// A fitted table with less than this share of its bytes in the layout gets a warning.
+const INTACT_SHARE: f64 = 0.8;
 
 pub fn run(args: Args, output: Output) -> Result<()> {
     let (lake, plan) = (Lake::open(&args.lake)?, args.plan.as_deref().map(read_plan).transpose()?);
@@ -48,7 +54,7 @@ pub fn run(args: Args, output: Output) -> Result<()> {
             "note: the plan's predictions are for another metric or engine, and are left out"
         );
     }
-    let plan = plan.filter(|_| settings == planned);
+    let predicts = settings == planned;
 
     let workload = args.log.workload(&lake.statistics(&Wanted::outlines())?.statistics)?;
     let statistics =
@@ -57,7 +63,11 @@ pub fn run(args: Args, output: Output) -> Result<()> {
         let tables = || plan.iter().flat_map(|plan| &plan.tables);
         let exact = tables().find(|table| table.name == measured.name);
         let table = exact.or_else(|| tables().find(|table| table.name.ends_with(&measured.name)));
+        let real = statistics.table(&measured.name).zip(table);
+        let table = table.filter(|_| predicts);
         Compared {
+            share_in_layout: real
+                .and_then(|(real, plan)| replay::share_inside_cuts(real, &plan.layout)),
             predicted_bytes: table.map(|table| table.scan_bytes_after),
             scan_bytes_before: table.map(|table| table.scan_bytes_before),
             scan_bytes: measured.scan_bytes,
@@ -75,8 +85,9 @@ pub fn run(args: Args, output: Output) -> Result<()> {
                 ["Table", "Before", "Predicted", "Measured", "Error"],
                 tables.iter().map(row),
             );
-            format!(
-                "{listed}\n{} of {} queries were understood, and scan {} by the metric `{}`.",
+            let erased: String = tables.iter().filter_map(erasure).collect();
+ format!(
+"{listed}\n{erased}{} of {} queries were understood, and scan {} by the metric `{}`.",
                 coverage.understood,
                 coverage.total,
                 format_bytes(total),
@@ -99,4 +110,14 @@ fn row(table: &Compared) -> [String; 5] {
         format_bytes(table.scan_bytes),
         error.unwrap_or_default(),
     ]
+}
+
+fn erasure(table: &Compared) -> Option<String> {
+    let share = table.share_in_layout.filter(|share| *share < INTACT_SHARE)?;
+    Some(format!(
+        "{}: only {:.0}% of its bytes follow the fitted layout. It was not applied, or an OPTIMIZE, a \
+         rebuild or appends have erased it; `lakeplan apply` writes it again.\n",
+        table.name,
+        100.0 * share
+    ))
 }

@@ -8,6 +8,7 @@ mod arrange;
 mod axis;
 mod cost;
 mod demand;
+mod erosion;
 mod explain;
 mod file_set;
 mod fitted;
@@ -29,6 +30,7 @@ mod table;
 mod widen;
 
 pub use cost::Cost;
+pub use erosion::share_inside_cuts;
 pub use explain::{
     Explanation, FilePicture, Measured, TemplateChange, TemplateCost, explain, measure,
 };
