@@ -41,6 +41,15 @@ fn a_fitted_layout_scans_less_than_the_best_keys() {
     let measured = verified["scan_bytes"].as_f64().unwrap();
     assert!((predicted - measured).abs() <= 0.1 * measured, "{predicted} against {measured}");
     assert!(measured < 0.9 * by_keys, "{measured} against {by_keys}");
+
+    let share = |verified: &Value| {
+        let mut tables = verified["tables"].as_array().unwrap().iter();
+        tables.find(|table| table["name"] == "lineitem").unwrap()["share_in_layout"].as_f64()
+    };
+    assert_eq!(share(&verified), Some(1.0));
+    demo.python("import deltalake; deltalake.DeltaTable('lake/lineitem').optimize.compact()");
+    let erased = demo.run("verify --log log.jsonl --lake lake --plan plan.json").unwrap();
+    assert_eq!(share(&erased), Some(0.0));
 }
 
 #[test]

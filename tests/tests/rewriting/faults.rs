@@ -6,9 +6,10 @@ use std::time::Instant;
 
 use lakeplan_lake::{Lake, Options};
 use lakeplan_planner::Plan;
+use lakeplan_tests::cli::binary;
 use serde_json::json;
 
-use crate::support::{Subject, assert_refused, binary, files_under, outcome};
+use crate::support::{Subject, assert_refused, files_under, outcome};
 
 #[test]
 fn fifty_kills_change_no_row() {

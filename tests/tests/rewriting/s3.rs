@@ -63,8 +63,16 @@ fn start(subject: &Subject) -> Option<(Server, u16)> {
     Some((server, ports[6]))
 }
 
-/// While `armed`, the next commit reaches the server, and the client is told that it failed.
-fn relay(server: u16, armed: Arc<AtomicBool>) -> u16 {
+#[derive(Default)]
+struct Faults {
+    /// The next commit reaches the server, and the client is told that it failed.
+    loses_reply: AtomicBool,
+    /// Every put succeeds, as on a store that knows no conditions.
+    ignores_conditions: AtomicBool,
+    saw_multipart: AtomicBool,
+}
+
+fn relay(server: u16, faults: Arc<Faults>) -> u16 {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
     let pump = |mut from: TcpStream,
@@ -82,25 +90,33 @@ fn relay(server: u16, armed: Arc<AtomicBool>) -> u16 {
         for client in listener.incoming().flatten() {
             let upstream = TcpStream::connect(("127.0.0.1", server)).unwrap();
             let doomed = Arc::new(AtomicBool::new(false));
-            let (armed, doom) = (armed.clone(), doomed.clone());
+            let (faults, doom, replying) = (faults.clone(), doomed.clone(), faults.clone());
             pump(
                 client.try_clone().unwrap(),
                 upstream.try_clone().unwrap(),
                 Box::new(move |request| {
                     doom.fetch_or(
                         request.starts_with(b"PUT /lake/t/_delta_log/")
-                            && armed.swap(false, SeqCst),
+                            && faults.loses_reply.swap(false, SeqCst),
                         SeqCst,
                     );
+                    let is_multipart = request.starts_with(b"POST /lake/t/part-");
+                    faults.saw_multipart.fetch_or(is_multipart, SeqCst);
                     request
                 }),
             );
+            let success =
+                b"HTTP/1.1 200 OK\r\nETag: \"1\"\r\nContent-Length: 0\r\nConnection: close\r\n\r\n";
             let failure =
                 b"HTTP/1.1 504 Gateway Timeout\r\nContent-Length: 0\r\nConnection: close\r\n\r\n";
             pump(
                 upstream,
                 client,
-                Box::new(move |reply| if doomed.load(SeqCst) { failure.to_vec() } else { reply }),
+                Box::new(move |reply| match reply.starts_with(b"HTTP/1.1 412") {
+                    _ if doomed.load(SeqCst) => failure.to_vec(),
+                    true if replying.ignores_conditions.load(SeqCst) => success.to_vec(),
+                    _ => reply,
+                }),
             );
         }
     });
@@ -109,12 +125,19 @@ fn relay(server: u16, armed: Arc<AtomicBool>) -> u16 {
 
 #[test]
 fn a_table_on_s3_is_rewritten_once_though_the_reply_is_lost() {
-    let subject = Subject::orders();
+    // One file of 20 MB, which is uploaded in parts.
+    let subject = Subject::empty();
+    subject.python(
+        "import deltalake, pyarrow, random\n\
+         rows = {'k': range(20_000), 'noise': [random.randbytes(1000) for _ in range(20_000)]}\n\
+         deltalake.write_deltalake('t', pyarrow.table(rows))",
+    );
+    subject.plan("liquid(k)", "1GB");
     let Some((_server, port)) = start(&subject) else {
         return println!("skipped: SeaweedFS is not installed");
     };
-    let armed = Arc::new(AtomicBool::new(true));
-    let endpoint = format!("http://127.0.0.1:{}", relay(port, armed.clone()));
+    let faults = Arc::new(Faults::default());
+    let endpoint = format!("http://127.0.0.1:{}", relay(port, faults.clone()));
     let settings = [
         ("AWS_ENDPOINT", endpoint.as_str()),
         ("AWS_ALLOW_HTTP", "true"),
@@ -124,11 +147,17 @@ fn a_table_on_s3_is_rewritten_once_though_the_reply_is_lost() {
     ];
     let run = |words| outcome(command(subject.folder.path(), words).env_clear().envs(settings));
     let found = run("stats s3://lake").unwrap()["tables"][0].take();
-    assert!(found["location"] == "s3://lake/t" && found["sample"]["rows"] == 30_000);
+    assert!(found["location"] == "s3://lake/t" && found["sample"]["rows"] == 20_000);
 
     assert_refused(run("apply plan.json --lake s3://lake/t --yes"), "conditional put");
-    let applied = run("apply plan.json --lake s3://lake/t --yes --s3-writers-safe").unwrap();
-    assert!(applied["tables"][0]["version"] == 1 && !armed.load(SeqCst));
+    let apply = "apply plan.json --lake s3://lake/t --yes --s3-writers-safe";
+    faults.ignores_conditions.store(true, SeqCst);
+    assert_refused(run(apply), "ignores conditional writes");
+    faults.ignores_conditions.store(false, SeqCst);
+
+    faults.loses_reply.store(true, SeqCst);
+    assert_eq!(run(apply).unwrap()["tables"][0]["version"], 1);
+    assert!(!faults.loses_reply.load(SeqCst) && faults.saw_multipart.load(SeqCst));
     assert!(rows_at("s3://lake/t/", &settings) == subject.rows());
 
     let undone = run("rollback plan.json --lake s3://lake --yes --s3-writers-safe").unwrap();

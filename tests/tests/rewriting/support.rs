@@ -9,12 +9,10 @@ use arrow::util::display::{ArrayFormatter, FormatOptions};
 use delta_kernel::engine::arrow_data::EngineDataArrowExt;
 use delta_kernel_default_engine::DefaultEngine;
 use delta_kernel_default_engine::storage::store_from_url_opts;
+use lakeplan_tests::cli::binary;
+use lakeplan_tests::spark::cache;
 use serde_json::Value;
 use tempfile::TempDir;
-
-pub fn binary() -> PathBuf {
-    std::env::current_exe().unwrap().parent().unwrap().with_file_name("lakeplan")
-}
 
 /// Runs in `folder`. `words` are split at spaces.
 pub fn command(folder: &Path, words: &str) -> Command {
@@ -83,6 +81,24 @@ impl Subject {
         (table["layout"], table["action"], table["chosen"]) =
             (serde_json::json!(layout), "rewrite".into(), 0.into());
         fs::write(path("plan.json"), plan.to_string()).unwrap();
+    }
+
+    /// Changes the planned layout.
+    pub fn edit_layout(&self, key: &str, value: &str) {
+        let path = self.folder.path().join("plan.json");
+        let mut plan: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+        plan["tables"][0]["layout"][key] = value.into();
+        plan["tables"][0]["options"][0]["layout"][key] = value.into();
+        fs::write(path, plan.to_string()).unwrap();
+    }
+
+    /// Runs a snippet in the subject's folder, with delta-rs and pyarrow at hand.
+    pub fn python(&self, code: &str) -> String {
+        let mut python = Command::new(cache().join("venv/bin/python"));
+        let output = python.args(["-c", code]).arg(binary()).current_dir(self.folder.path());
+        let output = output.output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8_lossy(&output.stdout).into_owned()
     }
 
     pub fn run(&self, words: &str) -> Result<Value, String> {
