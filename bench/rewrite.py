@@ -6,16 +6,21 @@ Run it with the Python of scripts/install/spark.sh. Each tool gets its own copy 
 import argparse
 import json
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
 import time
+import uuid
 from pathlib import Path
+from typing import Any
+
+from engines import SPARK_SETTINGS
+from tool import linked_copy
 
 FILE_BYTES = 2 << 20
 KEYS = ["l_orderkey", "l_shipdate"]
-CACHE = Path(os.environ.get("LAKEPLAN_CACHE", Path.home() / ".cache/lakeplan"))
+# Without a limit delta-rs takes more memory at scale 10 than the machine has.
+DELTA_RS_MEMORY = 8 << 30
 
 # Each rival prints the seconds of its work alone, without its start-up.
 TIMED = "import time; start = time.time()\n{}\nprint(time.time() - start)"
@@ -29,20 +34,14 @@ def copy(file):
 )
 DELTA_RS = "from deltalake import DeltaTable, WriterProperties\n" + TIMED.format(
     f"DeltaTable('lineitem').optimize.z_order({KEYS}, target_size={FILE_BYTES},"
+    f" max_spill_size={DELTA_RS_MEMORY},"
     " writer_properties=WriterProperties(compression='SNAPPY'))"
 )
 SPARK = f"""
 import os
 from pyspark.sql import SparkSession
-spark = SparkSession.builder.master("local[*]").config(map={{
-    "spark.driver.extraClassPath": "{CACHE}/spark-jars/*",
-    "spark.driver.memory": "8g",
-    "spark.ui.enabled": "false",
-    "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
-    "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
-    "spark.databricks.delta.snapshotPartitions": "2",
-    "spark.databricks.delta.optimize.maxFileSize": "{FILE_BYTES}",
-}}).getOrCreate()
+settings = {SPARK_SETTINGS | {"spark.databricks.delta.optimize.maxFileSize": FILE_BYTES}}
+spark = SparkSession.builder.master("local[*]").config(map=settings).getOrCreate()
 table = f"delta.`{{os.path.abspath('lineitem')}}`"
 spark.sql(f"ALTER TABLE {{table}} CLUSTER BY ({", ".join(KEYS)})")
 """ + TIMED.format("spark.sql(f'OPTIMIZE {table} FULL').collect()")
@@ -51,7 +50,7 @@ spark.sql(f"ALTER TABLE {{table}} CLUSTER BY ({", ".join(KEYS)})")
 def measure(command: list[str], table: Path, limit: int) -> str:
     """Runs a command beside a copy of the table, and reports its time and peak memory."""
     with tempfile.TemporaryDirectory(dir=table.parent.parent) as folder:
-        shutil.copytree(table, Path(folder) / table.name, copy_function=os.link)
+        linked_copy(table, Path(folder) / table.name)
         start = time.time()
         process = subprocess.Popen(
             ["timeout", str(limit), *command],
@@ -90,6 +89,16 @@ def rewrites(lakeplan: str, demo: Path, tools: list[str], limit: int) -> None:
             print(f"{tool}: {measure(commands[tool], table, limit)}", flush=True)
 
 
+def varied(add: dict[str, Any], number: int) -> dict[str, Any]:
+    """No two files have the same statistics, which a checkpoint would store only once."""
+    stats = json.loads(add["stats"])
+    stats["numRecords"] += number % 1000
+    for bounds in (stats["minValues"], stats["maxValues"]):
+        bounds["l_orderkey"] += 6_000_000 * number
+    text = json.dumps(stats, separators=(",", ":"))
+    return {**add, "path": f"part-{uuid.uuid4()}.parquet", "stats": text}
+
+
 def listing(lakeplan: str, demo: Path, limit: int) -> None:
     """A log of 300,000 files with lineitem's statistics, as commits and then as a checkpoint."""
     from deltalake import DeltaTable
@@ -101,9 +110,7 @@ def listing(lakeplan: str, demo: Path, limit: int) -> None:
         (table / "_delta_log").mkdir(parents=True)
         for version in range(30):
             files = range(version * 10_000, (version + 1) * 10_000)
-            added = [
-                json.dumps({"add": {**adds[n % len(adds)], "path": f"{n}.parquet"}}) for n in files
-            ]
+            added = [json.dumps({"add": varied(adds[n % len(adds)], n)}) for n in files]
             head = lines[:3] if version == 0 else lines[:1]
             (table / "_delta_log" / f"{version:020}.json").write_text("\n".join(head + added))
         rival = "from deltalake import DeltaTable\n" + TIMED.format(

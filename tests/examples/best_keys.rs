@@ -1,10 +1,10 @@
-//! The planner's keys against the best of all: `best_keys LAKE STATS LOG...`.
+//! The planner's keys against the best of all, as JSON: `best_keys LAKE STATS FILE_BYTES SEEN UNSEEN`.
 //!
-//! It plans on the first half of each log, for 2 MB files. Then it clusters every row of each
-//! rewritten table on every ordered choice of up to four filtered columns, and prices the true
-//! bounds on the second half. Files are sized by their rows, so compression plays no part.
+//! It plans on the log SEEN. Then it clusters every row of each rewritten table on every ordered
+//! choice of up to four filtered columns, and prices the true bounds on the log UNSEEN. Files are
+//! sized by their rows, so compression plays no part.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::error::Error;
 use std::fs::{self, File};
 use std::path::Path;
@@ -17,8 +17,7 @@ use lakeplan_planner::replay::measure;
 use lakeplan_planner::settings::Metric;
 use lakeplan_planner::stats::{Column, Table};
 use lakeplan_planner::synthetic::WholeColumn;
-use lakeplan_planner::units::MB;
-use lakeplan_planner::{Layout, LayoutKind, Name, Settings, Statistics, Workload};
+use lakeplan_planner::{Layout, Name, Settings, Statistics, Workload, parallel};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 
@@ -71,63 +70,51 @@ fn filtered<'a>(workload: &'a Workload, table: &Name) -> BTreeSet<&'a Name> {
 
 fn main() -> Result<()> {
     let arguments: Vec<_> = std::env::args().collect();
-    let [_, lake, stats, logs @ ..] = &arguments[..] else {
-        return Err("usage: best_keys LAKE STATS LOG...".into());
+    let [_, lake, stats, file_bytes, seen, unseen] = &arguments[..] else {
+        return Err("usage: best_keys LAKE STATS FILE_BYTES SEEN UNSEEN".into());
     };
     let statistics = Statistics::from_json(&fs::read_to_string(stats)?)?;
+    let file_bytes = file_bytes.parse()?;
     let settings =
-        Settings { metric: Metric::Files, file_bytes: Some(2 * MB), ..Settings::default() };
-    let mut known = BTreeMap::new();
-    println!("| Log | Table | Chosen | Best | Chosen scans more by |");
-    for path in logs {
-        let text = fs::read_to_string(path)?;
-        let lines: Vec<_> = text.lines().collect();
-        let half = |lines: &[&str]| -> Result<Workload> {
-            let mut log = Log::default();
-            log.read(path, lines.join("\n").as_bytes())?;
-            Ok(log.resolve(&statistics, &Default::default()))
-        };
-        let (seen, unseen) = (half(&lines[..lines.len() / 2])?, half(&lines[lines.len() / 2..])?);
-        let planned = plan(&seen, &statistics, &settings, &mut |_, _| {})?;
-        for (advice, table) in planned
-            .tables
-            .iter()
-            .zip(&statistics.tables)
-            .filter(|(advice, _)| advice.chosen.is_some())
-        {
-            let names = filtered(&seen, &table.name);
-            for column in table.columns.iter().filter(|column| names.contains(&column.name)) {
-                if !known.contains_key(&column.name) {
-                    known.insert(
-                        &column.name,
-                        read_column(&Path::new(lake).join(table.name.last()), column)?,
-                    );
-                }
-            }
-            let columns: Vec<&WholeColumn> = names.iter().map(|name| &known[name]).collect();
-            let scanned = |keys: &Vec<usize>| {
-                let files = WholeColumn::clustered(&columns, keys, file_count(table.bytes, 2 * MB));
-                let tables = vec![Table { files: Some(files), ..table.clone() }];
-                let bytes =
-                    measure(&unseen, &Statistics { tables, ..Statistics::default() }, &settings)[0]
-                        .scan_bytes;
-                (
-                    bytes,
-                    Layout::new(
-                        LayoutKind::Liquid,
-                        keys.iter().map(|key| columns[*key].name.clone()),
-                    ),
-                )
-            };
-            let all: Vec<_> = ordered_choices(columns.len()).iter().map(scanned).collect();
-            let chosen = all
-                .iter()
-                .find(|(_, layout)| layout.columns == advice.layout.columns)
-                .ok_or("the plan is not liquid")?;
-            let best = all.iter().min_by_key(|(bytes, _)| *bytes).unwrap_or(chosen);
-            let excess = 100.0 * (chosen.0 as f64 / best.0 as f64 - 1.0);
-            println!("| {path} | {} | {} | {} | {excess:.1}% |", table.name, chosen.1, best.1);
+        Settings { metric: Metric::Files, file_bytes: Some(file_bytes), ..Settings::default() };
+    let workload = |path: &str| -> Result<Workload> {
+        let mut log = Log::default();
+        log.read(path, fs::read(path)?.as_slice())?;
+        Ok(log.resolve(&statistics, &Default::default()))
+    };
+    let (seen, unseen) = (workload(seen)?, workload(unseen)?);
+    let planned = plan(&seen, &statistics, &settings, &mut |_, _| {})?;
+    let mut found = Vec::new();
+    for (advice, table) in planned.tables.iter().zip(&statistics.tables) {
+        if advice.chosen.is_none() {
+            continue;
         }
+        let (names, folder) =
+            (filtered(&seen, &table.name), Path::new(lake).join(table.name.last()));
+        let columns = table.columns.iter().filter(|column| names.contains(&column.name));
+        let columns: Vec<_> =
+            columns.map(|column| read_column(&folder, column)).collect::<Result<_>>()?;
+        let columns: Vec<_> = columns.iter().collect();
+        let scanned = |keys: Vec<usize>| {
+            let files =
+                WholeColumn::clustered(&columns, &keys, file_count(table.bytes, file_bytes));
+            let tables = vec![Table { files: Some(files), ..table.clone() }];
+            let measured =
+                measure(&unseen, &Statistics { tables, ..Statistics::default() }, &settings);
+            let names = keys.iter().map(|key| columns[*key].name.clone());
+            (measured[0].scan_bytes, Layout::new(advice.layout.kind, names))
+        };
+        let all = parallel::map(ordered_choices(columns.len()), scanned, &mut |_| {});
+        let chosen = all.iter().find(|(_, layout)| layout.columns == advice.layout.columns);
+        let chosen = chosen.ok_or("the plan has no keys")?;
+        let best = all.iter().min_by_key(|(bytes, _)| *bytes).unwrap_or(chosen);
+        found.push(serde_json::json!({
+            "name": table.name,
+            "chosen": chosen.1.to_string(),
+            "best": best.1.to_string(),
+            "excess": chosen.0 as f64 / best.0 as f64 - 1.0,
+        }));
     }
+    println!("{}", serde_json::Value::from(found));
     Ok(())
 }
