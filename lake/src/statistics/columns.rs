@@ -1,7 +1,7 @@
 //! What only the data can tell: the sample, and each column's size and number of values.
 
-use arrow::array::{Array, RecordBatch};
-use arrow::compute::interleave_record_batch;
+use arrow::array::{Array, ArrayRef, RecordBatch};
+use arrow::compute::{interleave_record_batch, sort};
 use lakeplan_planner::stats::{Column, Encoding, SampleBuilder, Table, TrialKeys};
 use lakeplan_planner::units::{GB, MB};
 use lakeplan_planner::{ColumnType, Value};
@@ -124,11 +124,16 @@ fn encode_trial(
     fastrand::Rng::with_seed(1).shuffle(&mut rows);
     let shuffled = interleave_record_batch(&batches, &rows)?;
     let codec = drawn.last().and_then(|(_, codec, _)| *codec).unwrap_or(Compression::SNAPPY);
-    let trial = FileWriter::new(std::io::sink(), &shuffled, codec)
-        .and_then(|mut writer| writer.write(&shuffled).and_then(|()| writer.finish()))
-        .at("a trial file")?;
-    let encoded =
-        bytes_by_leaf(trial.row_groups().iter().flat_map(|group| group.columns()), &schema.leaves);
+    let encode = |rows: &RecordBatch| -> Result<Vec<u64>> {
+        let trial = FileWriter::new(std::io::sink(), rows, codec)
+            .and_then(|mut writer| writer.write(rows).and_then(|()| writer.finish()))
+            .at("a trial file")?;
+        Ok(bytes_by_leaf(
+            trial.row_groups().iter().flat_map(|group| group.columns()),
+            &schema.leaves,
+        ))
+    };
+    let (encoded, in_order) = (encode(&shuffled)?, encode(&each_sorted(&shuffled)?)?);
 
     let values_of = |leaf: &Leaf| match leaf.column.column_type {
         ColumnType::Other(_) => Vec::new(),
@@ -151,12 +156,23 @@ fn encode_trial(
                 rows: tally.rows,
                 distinct: tally.distinct,
                 bytes: encoded[at],
+                sorted_bytes: Some(in_order[at]),
                 follows: keys.followed_by(&column.name, values_of(leaf)),
             });
             tally.estimate(column, table.rows);
         }
     }
     Ok(())
+}
+
+/// Each column in its own order. A nested one stays as it is.
+fn each_sorted(rows: &RecordBatch) -> Result<RecordBatch> {
+    let sorted = |column: &ArrayRef| match column.data_type().is_nested() {
+        true => Ok(column.clone()),
+        false => sort(column, None),
+    };
+    let columns = rows.columns().iter().map(sorted).collect::<Result<_, _>>()?;
+    Ok(RecordBatch::try_new(rows.schema(), columns)?)
 }
 
 fn bytes_by_leaf<'a>(

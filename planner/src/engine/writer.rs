@@ -177,6 +177,7 @@ impl<'a> Writer<'a> {
             Move::Impossible("a fitted table has no partitions")
         } else if table.has_feature("clustering")
             || is_on("delta.autoOptimize.autoCompact")
+            || table.writes.optimized_by_others
             || self.engine == Engine::Databricks
         {
             Move::Impossible(

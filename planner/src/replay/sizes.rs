@@ -4,7 +4,7 @@
 //! cost of a dictionary entry; the layout decides how many entries a file needs.
 
 use crate::stats::{Column, Encoding, Format, Table};
-use crate::{ColumnType, Layout};
+use crate::{ColumnType, Layout, Name};
 
 /// Writers stop using a dictionary that grows past this.
 const DICTIONARY_BYTES: f64 = (1 << 20) as f64;
@@ -16,8 +16,8 @@ const UNIQUE_SHARE: f64 = 0.8;
 const PLAIN_VALUES: f64 = 30_000.0;
 /// In a file of fewer rows than this, the share alone decides.
 const FEW_ROWS: f64 = 2048.0;
-/// What a plain key costs beside the shuffled trial, since neighbours share their leading bytes.
-const ORDERED_PLAIN: f64 = 0.9;
+/// A column that is spread over less of a key than this comes in that key's order.
+const IN_STEP: f64 = 0.05;
 /// Footer and page index, for each column of each file.
 const COLUMN_OVERHEAD_BYTES: f64 = 220.0;
 
@@ -120,9 +120,16 @@ impl Rewrite<'_> {
             false => is_unique(entries, rows) && rows < FEW_ROWS,
         };
         if is_plain && self.unrepeated[index] > 0.5 {
-            let is_ordered = self.layout.ordering_keys().contains(&column.name);
-            let plain = if was_plain { trial.bytes as f64 / trial_rows } else { entry * present };
-            return plain * if is_ordered { ORDERED_PLAIN } else { 1.0 };
+            if !was_plain {
+                return entry * present;
+            }
+            let orders = |key: &Name| {
+                *key == column.name
+                    || trial.follows.get(key).is_some_and(|spread| *spread < IN_STEP)
+            };
+            let sorted =
+                trial.sorted_bytes.filter(|_| self.layout.ordering_keys().iter().any(orders));
+            return sorted.unwrap_or(trial.bytes) as f64 / trial_rows;
         }
 
         let width = match column.column_type {

@@ -13,6 +13,8 @@ use super::file_set::Bounds;
 const SNAP_GAPS: f64 = 4.0;
 /// With fewer values than this in a file, a column that does not order it may hold anything.
 const MIN_VALUES: u32 = 4;
+/// A value that fewer files show again and again is not known to keep to them.
+const MIN_SHOWING: f64 = 4.0;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
@@ -90,6 +92,7 @@ impl Widening<'_> {
             .iter()
             .map(|piece| Extremes::of(axis, &order[piece.rows.clone()]))
             .collect();
+        let is_apart = [0, 1].map(|side| keeps_apart(axis, &files, side));
         let ends: Vec<_> = files
             .iter()
             .zip(self.pieces)
@@ -101,6 +104,7 @@ impl Widening<'_> {
                     file,
                     limits[piece.partition]?,
                     if is_whole && role == Role::Key { Role::Other } else { role },
+                    is_apart,
                 )
             })
             .collect();
@@ -155,13 +159,36 @@ impl Widening<'_> {
     }
 }
 
+/// The least rank for side 0, and the greatest for side 1.
+fn outermost(axis: &Axis, side: usize) -> u32 {
+    [1, axis.distinct()][side]
+}
+
+/// Whether the column's outermost value keeps to the files that show it, as a status does that
+/// only some dates have. The files that show it once or twice tell how many hide it (Chao, 1984).
+fn keeps_apart(axis: &Axis, files: &[Extremes], side: usize) -> bool {
+    let mut showing = [0.0; 4];
+    for file in files {
+        let ranks = [file.least, file.greatest][side];
+        showing[ranks.iter().filter(|rank| **rank == outermost(axis, side)).count()] += 1.0;
+    }
+    let [never, once, twice, often] = showing;
+    often >= MIN_SHOWING && once * once / (2.0 * twice + 1.0) < never / 2.0
+}
+
 fn sampled_extent(axis: &Axis, rows: &[u32]) -> Option<(u32, u32)> {
     let all = Extremes::of(axis, rows);
     (all.values > 0).then(|| (axis.extent(all.least[0]).0, axis.extent(all.greatest[0]).1))
 }
 
 /// The low end, negated, and the high end; `None` for a file of nulls.
-fn ends(axis: &Axis, file: &Extremes, (first, last): (u32, u32), role: Role) -> Option<[End; 2]> {
+fn ends(
+    axis: &Axis,
+    file: &Extremes,
+    (first, last): (u32, u32),
+    role: Role,
+    is_apart: [bool; 2],
+) -> Option<[End; 2]> {
     let is_sparse = (axis.non_null_rows() as usize) < axis.ranks.len() / 8;
     let limits = [-f64::from(first), f64::from(last)];
     if file.values == 0 {
@@ -182,7 +209,9 @@ fn ends(axis: &Axis, file: &Extremes, (first, last): (u32, u32), role: Role) -> 
             place: first,
             limit: limits[side],
             gaps: [first - second, second - third],
-            reaches_limit: says_little || limits[side] - outer[side] <= SNAP_GAPS * mean_gap,
+            reaches_limit: says_little
+                || (limits[side] - outer[side] <= SNAP_GAPS * mean_gap
+                    && (!is_apart[side] || ranks[0] == outermost(axis, side))),
         }
     };
     Some([end(0, &file.least, -1.0), end(1, &file.greatest, 1.0)])

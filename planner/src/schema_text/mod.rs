@@ -192,6 +192,7 @@ fn combined_writes(a: Writes, b: Writes) -> Writes {
         rebuilds_per_day: a.rebuilds_per_day.max(b.rebuilds_per_day),
         dynamic_overwrite: a.dynamic_overwrite || b.dynamic_overwrite,
         other_writers: writers.into_iter().collect(),
+        optimized_by_others: a.optimized_by_others || b.optimized_by_others,
     }
 }
 

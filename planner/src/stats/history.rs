@@ -104,6 +104,12 @@ pub fn writes(commits: &[Commit], oldest_file: Option<i64>, now: i64) -> Writes 
             _ => writes.appended_bytes_per_day += per_day,
         }
     }
+    let is_rival = |commit: &&Commit| {
+        let by_lakeplan =
+            commit.info["engineInfo"].as_str().is_some_and(|by| by.starts_with("lakeplan"));
+        commit.operation() == "OPTIMIZE" && !by_lakeplan && commit.time() > Some(start)
+    };
+    writes.optimized_by_others = commits.iter().filter(is_rival).count() > 1;
     let writers: BTreeSet<_> = commits.iter().filter_map(locked_out_writer).collect();
     Writes { other_writers: writers.into_iter().map(str::to_owned).collect(), ..writes }
 }
@@ -117,6 +123,19 @@ fn locked_out_writer(commit: &Commit) -> Option<&'static str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_repeated_optimizing_by_others_counts() {
+        let is_optimized = |engines: &[&str]| {
+            let info = |(day, engine)| serde_json::json!({"timestamp": day * DAY_MS, "operation": "OPTIMIZE", "engineInfo": engine});
+            let infos: Vec<_> = (1..9).rev().zip(engines).map(info).collect();
+            let commit = |info| Commit { version: 9, info, added_bytes: 0 };
+            writes(&infos.iter().map(commit).collect::<Vec<_>>(), None, 9 * DAY_MS)
+                .optimized_by_others
+        };
+        assert!(is_optimized(&["Apache-Spark"; 3]));
+        assert!(!is_optimized(&["lakeplan/1", "lakeplan/1", "Apache-Spark", "lakeplan/1"]));
+    }
 
     #[test]
     fn rates_leave_out_the_first_load() {

@@ -112,6 +112,9 @@ pub struct Writes {
     pub dynamic_overwrite: bool,
     /// Writers in its history that Liquid Clustering would lock out, such as `delta-rs`.
     pub other_writers: Vec<String>,
+    /// Something else runs OPTIMIZE on it again and again, which would erase a fitted layout.
+    #[serde(skip_serializing_if = "is_default")]
+    pub optimized_by_others: bool,
 }
 
 /// The live files, or a fair sample of them, one entry each in every list.

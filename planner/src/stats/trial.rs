@@ -20,6 +20,9 @@ pub struct Encoding {
     pub distinct: u64,
     /// The column chunk's compressed size.
     pub bytes: u64,
+    /// Its size with the column's values in order.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sorted_bytes: Option<u64>,
     /// The keys that this column follows, with the share of each that one of its values is spread
     /// over. A file that is narrow in such a key holds few of this column's values.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -45,9 +48,13 @@ impl TrialKeys {
         let ranks = Ranked::new(values).ranks;
         let mut last_row = vec![None; ranks.len() + 1];
         let present = ranks.iter().enumerate().filter(|(_, rank)| **rank > 0);
-        let pairs: Vec<_> = present
+        let mut pairs: Vec<_> = present
             .filter_map(|(row, rank)| Some((last_row[*rank as usize].replace(row)?, row)))
             .collect();
+        if pairs.len() < MIN_PAIRS {
+            // Where values do not repeat, the next value up stands in.
+            pairs = last_row.windows(2).filter_map(|rows| rows[0].zip(rows[1])).collect();
+        }
         // Two even draws from a range lie a third of it apart.
         let spread = |places: &[f64], pairs: &mut dyn Iterator<Item = (usize, usize)>| {
             let (sum, count) = pairs.fold((0.0, 0.0), |(sum, count), (a, b)| {
