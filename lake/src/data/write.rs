@@ -17,8 +17,14 @@ use super::checksum;
 use crate::error::At;
 use crate::workers;
 
-/// Enough rows to tell a column of some 30,000 values from one of more.
-const PROBED_ROWS: usize = 2048;
+/// About as many rows as Spark looks at before it gives up a dictionary.
+const PROBED_ROWS: usize = 16_384;
+/// A first batch shorter than this is all that the file holds.
+const FEW_ROWS: usize = 2048;
+/// A dictionary of more values than this seldom pays.
+const MANY_VALUES: usize = 32_768;
+/// So many slots keep nearly all of the probed values apart.
+const SLOT_BITS: u32 = 19;
 const ROW_GROUP_ROWS: usize = 1 << 20;
 const ROW_GROUP_BYTES: usize = 128 << 20;
 
@@ -114,9 +120,29 @@ fn is_nearly_unique(array: &dyn Array) -> bool {
     let mut hashes = checksum::hashes(&array.slice(0, array.len().min(PROBED_ROWS)));
     let rows = hashes.len();
     hashes.dedup();
-    let runs = hashes.len();
-    hashes.sort_unstable();
-    hashes.dedup();
-    // Repeats that lie apart show that more are to come, unless this short batch is the whole file.
-    5 * (rows - hashes.len()) <= rows && (rows < PROBED_ROWS || runs - hashes.len() <= rows / 32)
+    let mut slots = vec![0u64; 1 << (SLOT_BITS - 6)];
+    for slot in hashes.iter().map(|hash| (hash >> (64 - SLOT_BITS)) as usize) {
+        slots[slot / 64] |= 1 << (slot % 64);
+    }
+    let distinct: usize = slots.iter().map(|slot| slot.count_ones() as usize).sum();
+    // Repeats that lie apart grow with the square of the rows, so they tell how many are to come.
+    let has_many = 2 * MANY_VALUES * (hashes.len() - distinct) <= rows * rows;
+    5 * (rows - distinct) <= rows && (has_many || rows < FEW_ROWS)
+}
+
+#[cfg(test)]
+mod tests {
+    use arrow::array::Int64Array;
+
+    use super::*;
+
+    #[test]
+    fn a_dictionary_is_kept_for_values_that_come_round_again() {
+        let is_plain = |rows: i64, value: fn(i64) -> i64| {
+            is_nearly_unique(&Int64Array::from_iter_values((0..rows).map(value)))
+        };
+        assert!(is_plain(20_000, |row| row) && is_plain(500, |row| row));
+        assert!(is_plain(20_000, |row| row - row / 10));
+        assert!(!is_plain(20_000, |row| row % 10_000) && !is_plain(20_000, |row| row / 4));
+    }
 }

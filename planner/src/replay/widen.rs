@@ -13,6 +13,8 @@ use super::file_set::Bounds;
 const SNAP_GAPS: f64 = 4.0;
 /// With fewer values than this in a file, a column that does not order it may hold anything.
 const MIN_VALUES: u32 = 4;
+/// A tail heavier than this is taken to be a few stray rows.
+const STRAGGLING_SHAPE: f64 = 0.25;
 /// A value that fewer files show again and again is not known to keep to them.
 const MIN_SHOWING: f64 = 4.0;
 
@@ -120,7 +122,10 @@ impl Widening<'_> {
         for ((file, piece), ends) in files.iter().zip(self.pieces).zip(ends) {
             let rows = piece.rows.len() as f64;
             let extent = ends.map(|ends| {
-                let width = ends[0].limit + ends[1].limit;
+                let width: f64 = ends
+                    .iter()
+                    .map(|end| if end.reaches_limit { end.limit } else { end.place })
+                    .sum();
                 let [low, high] = [0, 1].map(|side| {
                     let end = ends[side];
                     let reach = match end.reaches_limit && unseen > 0.0 {
@@ -146,16 +151,22 @@ impl Widening<'_> {
     /// In a tail of shape ξ the second gap is (1 − ξ)/2 of the first, and n times the rows reach
     /// (n^ξ − 1)/ξ first gaps further. A sharp edge has ξ = −1.
     fn tail<'e>(&self, ends: impl Iterator<Item = &'e End>) -> f64 {
-        let open = ends.filter(|end| !end.reaches_limit);
-        let (count, first, second) = open.fold((0.0, 0.0, 0.0), |(count, first, second), end| {
-            (count + 1.0, first + end.gaps[0], second + end.gaps[1])
-        });
+        let mut gaps: Vec<_> = ends.filter(|end| !end.reaches_limit).map(|end| end.gaps).collect();
+        let [first, second] = [0, 1].map(|nth| gaps.iter().map(|gaps| gaps[nth]).sum::<f64>());
         if first == 0.0 {
             return 0.0;
         }
-        let shape = f64::clamp(1.0 - 2.0 * second / first, -1.0, -0.01);
-        let gaps = (libm::pow(self.dilution, shape) - 1.0) / shape;
-        (gaps - 1.0).max(0.0) * first / count
+        let (shape, mean) = (1.0 - 2.0 * second / first, first / gaps.len() as f64);
+        let tame = shape.clamp(-1.0, -0.01);
+        let by_shape = mean * (libm::pow(self.dilution, tame) - 1.0) / tame;
+        // Stragglers that few of the sampled files show are in every whole one, which reaches as far
+        // as the furthest of n sampled ones.
+        let nth = (gaps.len() as f64 / self.dilution) as usize;
+        let furthest = match shape > STRAGGLING_SHAPE && (1..gaps.len()).contains(&nth) {
+            true => gaps.select_nth_unstable_by(nth, |a, b| b[0].total_cmp(&a[0])).1[0],
+            false => 0.0,
+        };
+        (by_shape.max(furthest) - mean).max(0.0)
     }
 }
 
