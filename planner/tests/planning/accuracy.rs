@@ -2,9 +2,9 @@
 
 use lakeplan_planner::replay::{explain, measure};
 use lakeplan_planner::settings::Metric;
-use lakeplan_planner::stats::Table;
+use lakeplan_planner::stats::{Column, SampleBuilder, Table};
 use lakeplan_planner::synthetic::{ColumnRecipe, Recipe, Shape, WholeColumn, zipf};
-use lakeplan_planner::{Layout, LayoutKind, Settings};
+use lakeplan_planner::{Layout, LayoutKind, Settings, Value};
 
 use crate::fixtures::{day, runs, statistics, workload};
 
@@ -80,5 +80,62 @@ fn predictions_hold_at_100_files_and_at_5000() {
             let ratio = predicted.scan_bytes_after as f64 / measured as f64;
             assert!((0.95..=1.05).contains(&ratio), "{layout} in {files} files: {ratio}");
         }
+    }
+}
+
+#[test]
+fn rows_that_a_small_files_sample_misses_are_allowed_for() {
+    const FILES: u64 = 2000;
+    let mut random = fastrand::Rng::with_seed(1);
+    let row = |id: u64| {
+        let late = if random.u32(..100) == 0 { random.u64(..60) } else { 0 };
+        // Only the middle of the table has the greatest status.
+        let status = if id / 20_000 == 25 { 2 } else { id * 2 / ROWS };
+        [id, random.u64(..20_000), 60 + id / 2000 - late, status]
+    };
+    let rows: Vec<_> = (0..ROWS).map(row).collect();
+    let names = ["id", "device", "day", "status"];
+    let values = |column: usize, step| {
+        rows.iter().step_by(step).map(move |row| Value::Integer(row[column].into()))
+    };
+    let whole = [0, 1, 2, 3].map(|at| WholeColumn::new(names[at].into(), values(at, 1).collect()));
+    let mut sample = SampleBuilder::new(values(0, 31).count());
+    (0..4).for_each(|at| sample.add(names[at].into(), values(at, 31).map(Some).collect()));
+    let column = |at: usize| Column {
+        min: values(at, 1).min(),
+        max: values(at, 1).max(),
+        ..Column::new(names[at], "bigint")
+    };
+    let table = Table {
+        name: "t".into(),
+        rows: ROWS,
+        bytes: 10_000 * ROWS,
+        columns: (0..4).map(column).collect(),
+        sample: Some(sample.finish()),
+        ..Table::default()
+    };
+    let real = Table {
+        files: Some(WholeColumn::clustered(&whole.each_ref(), &[0, 1], FILES)),
+        ..table.clone()
+    };
+    let settings = Settings {
+        metric: Metric::Files,
+        file_bytes: Some(table.bytes / FILES),
+        ..Settings::default()
+    };
+    let (before, after) = (statistics([table]), statistics([real]));
+    for filters in [
+        runs(50, 1, |random| format!("id = {}", ROWS - random.u64(100..1000))),
+        runs(50, 2, |random| format!("day = {}", random.u64(100..500))),
+        vec!["status = 2".to_owned()],
+    ] {
+        let queries: Vec<_> =
+            filters.iter().map(|filter| format!("SELECT * FROM t WHERE {filter}")).collect();
+        let (workload, layout) =
+            (workload(&queries, &before), Layout::new(LayoutKind::Liquid, ["id", "device"]));
+        let predicted = explain(&workload, &before, &settings, &"t".into(), &layout).unwrap();
+        let ratio = predicted.scan_bytes_after as f64
+            / measure(&workload, &after, &settings)[0].scan_bytes as f64;
+        assert!((ratio - 1.0).abs() <= 0.25, "{}: {ratio}", filters[0]);
     }
 }
