@@ -39,11 +39,6 @@ need_rust() {
     give_up "install Rust 1.95 or later with rustup, then: rustup target add wasm32-unknown-unknown"
 }
 
-need_protoc() {
-  has protoc || conda_install libprotobuf ||
-    give_up "install protoc (Debian: protobuf-compiler; Homebrew: protobuf)"
-}
-
 need_web_tools() {
   has trunk || conda_install trunk ||
     cargo install trunk --locked --version 0.21.14 --root "$LAKEPLAN_CACHE/tools"
@@ -56,4 +51,3 @@ need_web_tools() {
 }
 
 need_rust
-need_protoc

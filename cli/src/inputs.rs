@@ -5,11 +5,12 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use lakeplan_lake::{Lake, Wanted};
+use lakeplan_lake::{Lake, Wanted, is_address};
 use lakeplan_planner::log::{self, Defaults, Log, Problem};
 use lakeplan_planner::{Statistics, Workload, calendar, schema_text};
 
 use crate::output::printable;
+use crate::signals::INTERRUPT;
 
 #[derive(Clone, clap::Args)]
 pub struct LogArgs {
@@ -52,6 +53,29 @@ impl LogArgs {
     pub fn workload(&self, statistics: &Statistics) -> Result<Workload> {
         Ok(self.read()?.resolve(statistics, &self.defaults.get()))
     }
+
+    /// The log, and all that `--stats` names. A table's schema and its size may come in two files.
+    pub fn with_statistics(&self, sources: &[String]) -> Result<(Workload, Statistics)> {
+        let (servers, files): (Vec<_>, Vec<_>) =
+            sources.iter().cloned().partition(|source| is_address(source));
+        let (mut statistics, log) = (load_all_statistics(&files)?, self.read()?);
+        // Spark scans what it is asked about, so it is asked only about what the log uses.
+        for server in servers {
+            let lake = open_lake(&server)?;
+            let wanted = Wanted::for_workload(&resolve_on(&lake, &log, &self.defaults)?);
+            statistics.merge(lake_statistics(&lake, &wanted)?);
+        }
+        Ok((log.resolve(&statistics, &self.defaults.get()), statistics))
+    }
+}
+
+pub fn open_lake(text: &str) -> Result<Lake> {
+    Ok(Lake::open_with(text, &INTERRUPT)?)
+}
+
+pub fn resolve_on(lake: &Lake, log: &Log, defaults: &DefaultArgs) -> Result<Workload> {
+    let defaults = defaults.get();
+    Ok(log.resolve(&lake.outlines(log, &defaults)?, &defaults))
 }
 
 pub fn read_logs(paths: &[PathBuf]) -> Result<Log> {
@@ -122,8 +146,7 @@ fn open(path: &Path) -> Result<BufReader<File>> {
     Ok(BufReader::new(File::open(path).with_context(|| format!("cannot open {}", path.display()))?))
 }
 
-/// Reads all that `--stats` names. A table's schema and its size may come in two files.
-pub fn load_all_statistics(sources: &[String]) -> Result<Statistics> {
+fn load_all_statistics(sources: &[String]) -> Result<Statistics> {
     sources.iter().try_fold(Statistics::default(), |mut all, source| {
         all.merge(load_statistics(source)?);
         Ok(all)
@@ -131,11 +154,11 @@ pub fn load_all_statistics(sources: &[String]) -> Result<Statistics> {
 }
 
 /// Reads a file of statistics in any form, a folder of such files, or a lake.
-pub fn load_statistics(source: &str) -> Result<Statistics> {
+fn load_statistics(source: &str) -> Result<Statistics> {
     if let Some(files) = statistics_files(Path::new(source)) {
         return load_all_statistics(&files);
     } else if source.contains("://") || Path::new(source).is_dir() {
-        return lake_statistics(&Lake::open(source)?, &Wanted::default());
+        return lake_statistics(&open_lake(source)?, &Wanted::default());
     }
     let mut file = open(Path::new(source))?;
     if file.fill_buf()?.starts_with(br#"{"version":1,"tables":"#) {

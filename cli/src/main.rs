@@ -5,6 +5,7 @@ mod inputs;
 mod options;
 mod output;
 mod plan_file;
+mod signals;
 
 use std::process::ExitCode;
 
@@ -26,11 +27,15 @@ struct Cli {
 
 fn main() -> ExitCode {
     keep_freed_memory();
-    let cli = Cli::parse();
-    match cli.command.run(output::Output { json: cli.json }) {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(usage) => return report_usage(&usage),
+    };
+    let outcome = signals::listen().map_err(Into::into);
+    match outcome.and_then(|()| cli.command.run(output::Output { json: cli.json })) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {}", output::printable(&format!("{error:#}")));
+            output::print_error(&error);
             ExitCode::FAILURE
         }
     }
@@ -41,4 +46,14 @@ fn main() -> ExitCode {
 fn keep_freed_memory() {
     // SAFETY: setting an option is sound while no other thread runs.
     unsafe { libmimalloc_sys::mi_option_set(libmimalloc_sys::mi_option_purge_delay, 10_000) };
+}
+
+/// The parser quotes an argument that it does not expect, which may be an address with a token.
+fn report_usage(usage: &clap::Error) -> ExitCode {
+    let (text, hidden) = (usage.to_string(), lakeplan_lake::hide_tokens(&usage.to_string()));
+    if text == hidden || !usage.use_stderr() {
+        usage.exit();
+    }
+    eprint!("{hidden}");
+    ExitCode::from(2)
 }

@@ -28,6 +28,10 @@ pub fn print_exactly(text: &str) -> Result<()> {
     }
 }
 
+pub fn print_error(error: &anyhow::Error) {
+    eprintln!("error: {}", printable(&lakeplan_lake::hide_tokens(&format!("{error:#}"))));
+}
+
 /// Names come from users' files, and must not steer the terminal.
 pub fn printable(text: &str) -> String {
     text.replace(|c: char| c.is_control() && c != '\n', " ")

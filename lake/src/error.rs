@@ -12,7 +12,7 @@ pub enum Error {
     At { place: String, problem: String },
     #[error("{0} holds no Delta table; name a folder that has a _delta_log, or a folder of those")]
     NoTables(String),
-    #[error("the lake has no Delta table named `{name}`; it has: {known}")]
+    #[error("the lake has no table named `{name}`; it has: {known}")]
     UnknownTable { name: String, known: String },
     #[error("{0}; make a new plan from fresh statistics")]
     StalePlan(String),
@@ -23,6 +23,20 @@ pub enum Error {
     Refused(String),
     #[error("interrupted; nothing was committed")]
     Interrupted,
+    #[error(
+        "interrupted; Spark runs nothing more for lakeplan. The same command carries on from here"
+    )]
+    Cancelled,
+    #[error(
+        "{0}. Spark drops a statement after five minutes without its client; then run this again"
+    )]
+    Lost(String),
+    /// Spark refused a statement, or failed at it.
+    #[error("Spark: {0}")]
+    Spark(String),
+    /// Another writer came first, and Spark committed nothing.
+    #[error("Spark: {0}")]
+    Conflict(String),
     #[error("{0}")]
     Arrow(String),
 }

@@ -184,6 +184,7 @@ mod tests {
             predicate: Predicate::TRUE,
             columns: None,
             runtime_filters: Vec::new(),
+            required: Vec::new(),
         };
         let end = |scan| ScanColumn { scan, column: "k".into() };
         let joins = [(0, 1), (1, 0)].map(|(a, b)| Join { left: end(a), right: end(b) }).to_vec();

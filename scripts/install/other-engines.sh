@@ -5,7 +5,7 @@ set -euo pipefail
 [ "${LAKEPLAN_ALL_ENGINES:-}" = 1 ] || exit 0
 
 engines=${LAKEPLAN_CACHE:-$HOME/.cache/lakeplan}/engines
-packages=(pyspark==3.5.7 trino dbt-core==1.9.10 dbt-spark==1.9.3)
+packages=(pyspark==3.5.7 trino dbt-core==1.9.10 dbt-spark==1.9.3 dbt-trino==1.9.3)
 artifacts=(
   io.delta:delta-spark_2.12:3.2.1
   io.delta:delta-storage:3.2.1

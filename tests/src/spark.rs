@@ -11,6 +11,8 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+pub const TOKEN: &str = "a-token-for-tests";
+
 /// Where `scripts/install` puts tools.
 pub fn cache() -> PathBuf {
     let home = || PathBuf::from(std::env::var_os("HOME").expect("HOME")).join(".cache/lakeplan");
@@ -33,15 +35,16 @@ impl Spark {
         Self::with_settings(&[])
     }
 
-    /// Also serves Spark Connect, at the `sc://` address that is returned.
-    pub fn with_connect() -> (Self, String) {
-        let port = free_port().to_string();
-        let spark = Self::with_settings(&[
+    /// Also serves Spark Connect, at the port that is returned, to those who have the [`TOKEN`].
+    pub fn with_connect(extra: &[(&str, &str)]) -> (Self, u16) {
+        let port = free_port();
+        let connect = [
             ("spark.plugins", "org.apache.spark.sql.connect.SparkConnectPlugin"),
             ("spark.connect.grpc.binding.address", "127.0.0.1"),
-            ("spark.connect.grpc.binding.port", &port),
-        ]);
-        (spark, format!("sc://127.0.0.1:{port}"))
+            ("spark.connect.grpc.binding.port", &port.to_string()),
+            ("spark.connect.authenticate.token", TOKEN),
+        ];
+        (Self::with_settings(&[&connect, extra].concat()), port)
     }
 
     pub fn with_settings(extra: &[(&str, &str)]) -> Self {

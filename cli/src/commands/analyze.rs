@@ -9,7 +9,7 @@ use lakeplan_planner::workload::Skipped;
 use lakeplan_planner::{Engine, Settings};
 use serde::Serialize;
 
-use crate::inputs::{LogArgs, load_all_statistics};
+use crate::inputs::LogArgs;
 use crate::output::{Output, print_exactly, printable, table};
 use crate::plan_file::read_plan;
 
@@ -48,11 +48,10 @@ struct Report {
 
 pub fn run(args: Args, output: Output) -> Result<()> {
     let plan = args.plan.as_deref().map(read_plan).transpose()?;
-    let statistics = match &plan {
-        Some(plan) if args.stats.is_empty() => plan.outlines(),
-        _ => load_all_statistics(&args.stats)?,
+    let (workload, statistics) = match plan.as_ref().map(|plan| plan.outlines()) {
+        Some(outlines) if args.stats.is_empty() => (args.log.workload(&outlines)?, outlines),
+        _ => args.log.with_statistics(&args.stats)?,
     };
-    let workload = args.log.workload(&statistics)?;
     if let Some(platform) = args.script {
         let script = collect::script(&workload, &statistics, platform);
         eprintln!("{}", printable(&format!("{}\n{}", script.scans, script.instructions)));

@@ -5,16 +5,17 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use indicatif::{ProgressBar, ProgressStyle};
-use lakeplan_lake::{Lake, Options, Outcome, Rewrite, Wanted};
+use lakeplan_lake::{Lake, Options, Outcome, Pending, Wanted};
 use lakeplan_planner::plan::{Action, TablePlan};
 use lakeplan_planner::units::{MB, format_bytes, parse_bytes};
-use lakeplan_planner::{Name, Plan, replay};
+use lakeplan_planner::{LayoutKind, Name, Plan, replay};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::inputs::{DefaultArgs, lake_statistics, read_logs};
+use crate::inputs::{DefaultArgs, lake_statistics, open_lake, read_logs, resolve_on};
 use crate::output::{Output, printable, table};
 use crate::plan_file::read_plan;
+use crate::signals::{self, INTERRUPT};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,7 +35,7 @@ pub struct Args {
 pub struct TargetArgs {
     /// A plan file, or a link
     pub plan: String,
-    /// A Delta table, a folder of tables, or the storage URL of either
+    /// A Delta table, a folder of tables, the storage URL of either, or sc://host:port
     #[arg(long)]
     pub lake: String,
     /// Only these tables of the plan
@@ -83,11 +84,27 @@ pub struct Step {
     pub outcome: Outcome,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
+    /// What Spark is asked to run.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub statements: Vec<String>,
 }
 
 impl Step {
-    pub fn new(table: &TablePlan, outcome: Outcome) -> Self {
-        Step { name: table.name.clone(), layout: table.layout.to_string(), outcome, note: None }
+    fn idle(table: &TablePlan, note: &str) -> Self {
+        Step {
+            name: table.name.clone(),
+            layout: table.layout.to_string(),
+            outcome: Outcome::default(),
+            note: Some(note.to_owned()).filter(|note| !note.is_empty()),
+            statements: Vec::new(),
+        }
+    }
+
+    pub fn of(table: &TablePlan, pending: &Pending) -> Self {
+        let (warnings, statements) = pending.details();
+        let notes = repriced(table, pending).into_iter().chain(warnings);
+        let notes: Vec<_> = notes.map(|note| note.trim_end_matches('.').to_owned()).collect();
+        Step { outcome: pending.preview(), statements, ..Step::idle(table, &notes.join(". ")) }
     }
 }
 
@@ -141,18 +158,13 @@ fn ask(question: &str) -> Result<bool> {
 }
 
 pub fn run(args: Args, output: Output) -> Result<()> {
-    let (mut plan, lake) = (args.target.read_plan()?, Lake::open(&args.target.lake)?);
+    let (mut plan, lake) = (args.target.read_plan()?, open_lake(&args.target.lake)?);
     let mut dropped = Vec::new();
     if !args.logs.is_empty() {
         dropped = reprice(&mut plan, &lake, &args)?;
     }
     let options = args.rewrite.options();
-    for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
-        // The first signal lets the run remove its files, and a second one ends it at once.
-        signal_hook::flag::register_conditional_shutdown(signal, 1, options.interrupt.clone())?;
-        signal_hook::flag::register(signal, options.interrupt.clone())?;
-    }
-    let mut steps = carry_out(&plan, &lake, &options, args.target.consent)?;
+    let mut steps = carry_out(prepare(&plan, &lake, &options)?, args.target.consent)?;
     steps.extend(dropped);
     report(&steps, output)
 }
@@ -165,33 +177,52 @@ impl RewriteArgs {
             partitions: self.partitions.clone(),
             memory: self.memory,
             spill_folder: self.spill_dir.clone().unwrap_or(usual.spill_folder),
-            interrupt: usual.interrupt,
+            interrupt: INTERRUPT.is_requested.clone(),
         }
     }
 }
 
-/// Checks every table before it writes to any.
-pub fn carry_out(
-    plan: &Plan,
-    lake: &Lake,
-    options: &Options,
-    consent: Consent,
-) -> Result<Vec<Step>> {
-    let (mut steps, mut rewrites) = (Vec::new(), Vec::new());
+/// Each step, and what is to be done for it.
+type Work<'a> = Vec<(Step, Option<Pending<'a>>)>;
+
+/// Checks every table before anything is written to any.
+fn prepare<'a>(plan: &'a Plan, lake: &'a Lake, options: &'a Options) -> Result<Work<'a>> {
+    let mut tables = Vec::new();
     for table in plan.tables.iter().filter(|table| table.action == Action::Rewrite) {
-        let rewrite =
-            lake.rewrite(table, options).with_context(|| format!("table {}", table.name))?;
-        steps.push(Step { note: repriced(table, &rewrite), ..Step::new(table, rewrite.preview()) });
-        rewrites.push(rewrite);
+        let rewrite = lake.rewrite(table, &plan.settings, options);
+        tables.push((table, rewrite.with_context(|| format!("table {}", table.name))?));
     }
-    if !consent.is_given(&steps, rewrites.iter().any(Rewrite::is_on_s3))? {
+    // Compaction may have found nothing to merge, which leaves no trace of the run.
+    let is_unfinished = |(table, rewrite): &(&TablePlan, Pending)| {
+        table.layout.kind != LayoutKind::Compact
+            && !rewrite.is_repeat()
+            && rewrite.preview().files_removed > 0
+    };
+    let resumes = !options.incremental && tables.iter().any(is_unfinished);
+    let work = tables.into_iter().map(|(table, rewrite)| match resumes && rewrite.is_repeat() {
+        true => (
+            Step::idle(
+                table,
+                "an earlier run finished it; to rewrite it again, name it with --table",
+            ),
+            None,
+        ),
+        false => (Step::of(table, &rewrite), Some(rewrite)),
+    });
+    Ok(work.collect())
+}
+
+pub fn carry_out(work: Work, consent: Consent) -> Result<Vec<Step>> {
+    let (mut steps, pending): (Vec<_>, Vec<_>) = work.into_iter().unzip();
+    if !consent.is_given(&steps, pending.iter().flatten().any(Pending::is_on_s3))? {
         return Ok(steps);
     }
     let bar = ProgressBar::new(steps.iter().map(|step| 2 * step.outcome.bytes_removed).sum());
     bar.set_style(ProgressStyle::with_template("{msg} {wide_bar} {percent}%, {eta} left")?);
-    for (at, rewrite) in rewrites.into_iter().enumerate() {
+    for (at, pending) in pending.into_iter().enumerate() {
+        let Some(pending) = pending else { continue };
         bar.set_message(printable(&steps[at].name.to_string()));
-        let outcome = rewrite.run(&|bytes| bar.inc(bytes));
+        let outcome = signals::deferred(|| pending.run(&|bytes| bar.inc(bytes)));
         steps[at].outcome = outcome.with_context(|| failed_at(&steps, at))?;
     }
     bar.finish_and_clear();
@@ -199,7 +230,7 @@ pub fn carry_out(
 }
 
 /// Names the table that failed, and those that were committed before it.
-pub fn failed_at(steps: &[Step], at: usize) -> String {
+fn failed_at(steps: &[Step], at: usize) -> String {
     let done = steps[..at].iter().filter(|step| step.outcome.version.is_some());
     match lakeplan_planner::name::joined(done.map(|step| &step.name)) {
         done if done.is_empty() => format!("table {}", steps[at].name),
@@ -208,8 +239,8 @@ pub fn failed_at(steps: &[Step], at: usize) -> String {
 }
 
 /// A plan holds no queries, so without a log its figures are scaled by the table's size.
-fn repriced(table: &TablePlan, rewrite: &Rewrite) -> Option<String> {
-    let (version, bytes) = rewrite.table_now();
+fn repriced(table: &TablePlan, rewrite: &Pending) -> Option<String> {
+    let (version, bytes) = rewrite.table_now()?;
     let planned = table
         .table
         .version
@@ -225,9 +256,9 @@ fn repriced(table: &TablePlan, rewrite: &Rewrite) -> Option<String> {
 
 /// Replays the log on tables that have changed, and takes out those that no longer gain.
 fn reprice(plan: &mut Plan, lake: &Lake, args: &Args) -> Result<Vec<Step>> {
-    let outlines = lake.statistics(&Wanted::outlines())?.statistics;
-    let workload = read_logs(&args.logs)?.resolve(&outlines, &args.defaults.get());
-    let statistics = lake_statistics(lake, &Wanted::default())?;
+    let workload = resolve_on(lake, &read_logs(&args.logs)?, &args.defaults)?;
+    let tables = Wanted::for_workload(&workload).tables;
+    let statistics = lake_statistics(lake, &Wanted { tables, ..Wanted::default() })?;
     let mut dropped = Vec::new();
     for table in &mut plan.tables {
         let now = statistics.tables.iter().find(|now| now.id.is_some() && now.id == table.table.id);
@@ -239,10 +270,8 @@ fn reprice(plan: &mut Plan, lake: &Lake, args: &Args) -> Result<Vec<Step>> {
         table.table.bytes = now.bytes;
         if priced.scan_bytes_after >= priced.scan_bytes_before {
             table.action = Action::Keep;
-            let note = Some(
-                "re-priced, this layout no longer scans less, so the table is kept".to_owned(),
-            );
-            dropped.push(Step { note, ..Step::new(table, Outcome::default()) });
+            let why = "re-priced, this layout no longer scans less, so the table is kept";
+            dropped.push(Step::idle(table, why));
         }
     }
     Ok(dropped)

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use lakeplan_planner::drift::{self, Drift, FILTER_THRESHOLD, JOIN_THRESHOLD, Window};
 use serde_json::json;
 
-use crate::inputs::{LogArgs, load_statistics};
+use crate::inputs::LogArgs;
 use crate::output::{Output, table};
 
 /// Changes of each kind that are listed for a window. `--json` has them all.
@@ -23,8 +23,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, output: Output) -> Result<()> {
-    let statistics = load_statistics(&args.stats)?;
-    let workload = args.log.workload(&statistics)?;
+    let (workload, statistics) = args.log.with_statistics(&[args.stats])?;
     let windows = drift::windows(&workload, &statistics, args.window);
     if windows.is_empty() {
         bail!("no query in the log has a time, and drift needs them; add a `time` field");

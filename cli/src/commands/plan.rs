@@ -9,7 +9,7 @@ use lakeplan_planner::Plan;
 use lakeplan_planner::plan::{Action, BaselineKind, KeepReason, TablePlan, plan};
 use lakeplan_planner::units::{format_bytes, format_days};
 
-use crate::inputs::{LogArgs, load_all_statistics};
+use crate::inputs::LogArgs;
 use crate::options::PlanOptions;
 use crate::output::{Output, table};
 
@@ -28,8 +28,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, output: Output) -> Result<()> {
-    let statistics = load_all_statistics(&args.stats)?;
-    let workload = args.log.workload(&statistics)?;
+    let (workload, statistics) = args.log.with_statistics(&args.stats)?;
     if workload.coverage.understood == 0 {
         bail!("no query in the log was understood\n{}", skipped(&workload.coverage));
     }

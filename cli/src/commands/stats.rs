@@ -3,17 +3,17 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use lakeplan_lake::{Lake, Wanted};
+use lakeplan_lake::Wanted;
 use lakeplan_planner::stats::Table;
 use lakeplan_planner::units::format_bytes;
 use serde_json::json;
 
-use crate::inputs::{DefaultArgs, lake_statistics, read_logs};
+use crate::inputs::{DefaultArgs, lake_statistics, open_lake, read_logs, resolve_on};
 use crate::output::{Output, print_exactly, table};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A Delta table, a folder of tables, or the storage URL of either
+    /// A Delta table, a folder of tables, the storage URL of either, or sc://host:port
     lake: String,
     /// Keep bounds and a sample only of the columns that this log filters or joins on
     #[arg(long = "log", value_name = "LOG", num_args = 1..)]
@@ -32,12 +32,10 @@ const HOLDS_DATA: &str =
     "The statistics hold values from your tables: share them as you would the data.";
 
 pub fn run(args: Args, output: Output) -> Result<()> {
-    let lake = Lake::open(&args.lake)?;
+    let lake = open_lake(&args.lake)?;
     let mut wanted = Wanted::default();
     if !args.logs.is_empty() {
-        let outlines = lake.statistics(&Wanted::outlines())?.statistics;
-        wanted =
-            Wanted::for_workload(&read_logs(&args.logs)?.resolve(&outlines, &args.defaults.get()));
+        wanted = Wanted::for_workload(&resolve_on(&lake, &read_logs(&args.logs)?, &args.defaults)?);
     }
     let statistics = lake_statistics(&lake, &Wanted { reads_data: !args.no_sample, ..wanted })?;
     let Some(path) = args.output.filter(|path| path.as_os_str() != "-") else {

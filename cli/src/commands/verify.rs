@@ -1,13 +1,13 @@
 //! `lakeplan verify`: what the log scans of the real files, beside what a plan predicted.
 
 use anyhow::Result;
-use lakeplan_lake::{Lake, Wanted};
+use lakeplan_lake::Wanted;
 use lakeplan_planner::settings::Metric;
 use lakeplan_planner::units::format_bytes;
 use lakeplan_planner::{Engine, Name, replay};
 use serde::Serialize;
 
-use crate::inputs::{LogArgs, lake_statistics};
+use crate::inputs::{LogArgs, lake_statistics, open_lake, resolve_on};
 use crate::output::{Output, table};
 use crate::plan_file::read_plan;
 
@@ -15,7 +15,7 @@ use crate::plan_file::read_plan;
 pub struct Args {
     #[command(flatten)]
     log: LogArgs,
-    /// A Delta table, a folder of tables, or the storage URL of either
+    /// A Delta table, a folder of tables, the storage URL of either, or sc://host:port
     #[arg(long)]
     lake: String,
     /// Show this plan's predictions, and use its settings
@@ -44,7 +44,7 @@ struct Compared {
 const INTACT_SHARE: f64 = 0.8;
 
 pub fn run(args: Args, output: Output) -> Result<()> {
-    let (lake, plan) = (Lake::open(&args.lake)?, args.plan.as_deref().map(read_plan).transpose()?);
+    let (lake, plan) = (open_lake(&args.lake)?, args.plan.as_deref().map(read_plan).transpose()?);
     let planned = plan.as_ref().map(|plan| plan.settings.clone()).unwrap_or_default();
     let mut settings = planned.clone();
     settings.metric = args.metric.unwrap_or(settings.metric);
@@ -56,13 +56,14 @@ pub fn run(args: Args, output: Output) -> Result<()> {
     }
     let predicts = settings == planned;
 
-    let workload = args.log.workload(&lake.statistics(&Wanted::outlines())?.statistics)?;
+    let workload = resolve_on(&lake, &args.log.read()?, &args.log.defaults)?;
     let statistics =
         lake_statistics(&lake, &Wanted { files: usize::MAX, ..Wanted::for_workload(&workload) })?;
     let compare = |measured: replay::Measured| {
         let tables = || plan.iter().flat_map(|plan| &plan.tables);
         let exact = tables().find(|table| table.name == measured.name);
-        let table = exact.or_else(|| tables().find(|table| table.name.ends_with(&measured.name)));
+        let is_near = |name: &Name| name.ends_with(&measured.name) || measured.name.ends_with(name);
+        let table = exact.or_else(|| tables().find(|table| is_near(&table.name)));
         let real = statistics.table(&measured.name).zip(table);
         let table = table.filter(|_| predicts);
         Compared {

@@ -162,7 +162,7 @@ fn written(column_type: &ColumnType, value: &Value, is_max: bool) -> Option<Stri
 }
 
 /// A prefix is a lower bound. With the last character of all appended, it is an upper one.
-fn shortened(text: &str, is_max: bool) -> String {
+pub fn shortened(text: &str, is_max: bool) -> String {
     let mut tail = text.char_indices().skip(TEXT_CHARS);
     match tail.find(|(_, next)| !is_max || *next < char::MAX) {
         Some((end, _)) if is_max => format!("{}{}", &text[..end], char::MAX),

@@ -27,6 +27,7 @@ use serde::Serialize;
 use serde_json::json;
 
 pub use rollback::Rollback;
+pub(crate) use target::{check_id, check_schema};
 
 use crate::delta::Snapshot;
 use crate::delta::actions::Add;

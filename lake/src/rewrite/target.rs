@@ -112,7 +112,7 @@ pub fn check_id(planned: &Table, found: &Table) -> Result<()> {
     }
 }
 
-fn check_schema(planned: &Table, found: &Table) -> Result<()> {
+pub fn check_schema(planned: &Table, found: &Table) -> Result<()> {
     let has = |table: &Table, column: &Column| {
         table.column(&column.name).is_some_and(|known| {
             let is_ordered = known.column_type.has_bounds() || column.column_type.has_bounds();

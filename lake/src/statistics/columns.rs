@@ -36,7 +36,7 @@ pub fn describe(
     rows: usize,
 ) -> Result<()> {
     let row_bytes = (table.bytes / table.rows).max(1);
-    let trial = Spread { rows: TRIAL.rows.min(HELD_BYTES / row_bytes).max(64), ..TRIAL };
+    let trial = Spread { rows: trial_rows(table), ..TRIAL };
     encode_trial(table, snapshot, files, kept, trial)?;
 
     let is_ordered = |leaf: &&Leaf| !matches!(leaf.column.column_type, ColumnType::Other(_));
@@ -73,8 +73,7 @@ fn sample(
     })?;
     let batches =
         || drawn.iter().flat_map(|(add, batches)| batches.iter().map(move |batch| (add, batch)));
-    let mut builder = SampleBuilder::new(batches().map(|(_, batch)| batch.num_rows()).sum());
-    for leaf in kept {
+    let values_of = |leaf: &Leaf| {
         let values = batches().flat_map(|(add, batch)| match leaf.is_partition {
             false => values::to_values(&values::leaf_array(batch, &leaf.physical)),
             true => {
@@ -82,17 +81,34 @@ fn sample(
                 vec![text.and_then(|text| leaf.column.column_type.parse(text)); batch.num_rows()]
             }
         });
-        builder.add(leaf.column.name.clone(), values.collect());
-        let column = table.columns.iter_mut().find(|column| column.name == leaf.column.name);
-        if let Some(column) = column.filter(|_| !leaf.is_partition) {
-            Tally::of(batches().map(|(_, batch)| batch), leaf).estimate(column, table.rows);
-        }
-    }
-    table.sample = Some(builder.finish()).filter(|sample| sample.rows > 0);
+        values.collect()
+    };
+    set_sample(table, kept, &batches().map(|(_, batch)| batch).collect::<Vec<_>>(), values_of);
     Ok(())
 }
 
-/// Writes shuffled rows as the rewriter would, which shows what a column costs out of order.
+/// `values_of` gives a leaf's values in the drawn rows, which need not hold a partition column.
+pub fn set_sample(
+    table: &mut Table,
+    kept: &[&Leaf],
+    batches: &[&RecordBatch],
+    values_of: impl Fn(&Leaf) -> Vec<Option<Value>>,
+) {
+    let mut builder = SampleBuilder::new(batches.iter().map(|batch| batch.num_rows()).sum());
+    for leaf in kept {
+        builder.add(leaf.column.name.clone(), values_of(leaf));
+        let column = table.columns.iter_mut().find(|column| column.name == leaf.column.name);
+        if let Some(column) = column.filter(|_| !leaf.is_partition) {
+            Tally::of(batches.iter().copied(), leaf).estimate(column, table.rows);
+        }
+    }
+    table.sample = Some(builder.finish()).filter(|sample| sample.rows > 0);
+}
+
+pub fn trial_rows(table: &Table) -> u64 {
+    TRIAL.rows.min(HELD_BYTES / (table.bytes / table.rows.max(1)).max(1)).max(64)
+}
+
 fn encode_trial(
     table: &mut Table,
     snapshot: &Snapshot,
@@ -113,25 +129,46 @@ fn encode_trial(
         )
     })?;
     let batches: Vec<_> = drawn.iter().flat_map(|(_, _, batches)| batches).collect();
+    if schema.stored.is_empty() {
+        return Ok(());
+    }
+    let stored = |at: usize| drawn.iter().map(|(bytes, ..)| bytes[at]).sum();
+    set_shares(table, &(0..schema.leaves.len()).map(stored).collect::<Vec<_>>());
+    let codec = drawn.last().and_then(|(_, codec, _)| *codec).unwrap_or(Compression::SNAPPY);
+    set_encodings(table, (&schema.leaves, kept), &batches, codec).map(drop)
+}
+
+/// `stored` has each column's bytes in some files.
+pub fn set_shares(table: &mut Table, stored: &[f64]) {
+    let total: f64 = stored.iter().sum();
+    for (column, bytes) in table.columns.iter_mut().zip(stored) {
+        column.share = (total > 0.0).then(|| (bytes / total).min(1.0));
+    }
+}
+
+/// Writes shuffled rows as the rewriter would, which shows what a column costs out of order.
+/// Returns each leaf's bytes.
+pub fn set_encodings(
+    table: &mut Table,
+    (leaves, kept): (&[Leaf], &[&Leaf]),
+    batches: &[&RecordBatch],
+    codec: Compression,
+) -> Result<Vec<u64>> {
     let rows = batches
         .iter()
         .enumerate()
         .flat_map(|(at, batch)| (0..batch.num_rows()).map(move |row| (at, row)));
     let mut rows: Vec<_> = rows.collect();
-    if rows.is_empty() || schema.stored.is_empty() {
-        return Ok(());
+    if rows.is_empty() {
+        return Ok(Vec::new());
     }
     fastrand::Rng::with_seed(1).shuffle(&mut rows);
-    let shuffled = interleave_record_batch(&batches, &rows)?;
-    let codec = drawn.last().and_then(|(_, codec, _)| *codec).unwrap_or(Compression::SNAPPY);
+    let shuffled = interleave_record_batch(batches, &rows)?;
     let encode = |rows: &RecordBatch| -> Result<Vec<u64>> {
         let trial = FileWriter::new(std::io::sink(), rows, codec)
             .and_then(|mut writer| writer.write(rows).and_then(|()| writer.finish()))
             .at("a trial file")?;
-        Ok(bytes_by_leaf(
-            trial.row_groups().iter().flat_map(|group| group.columns()),
-            &schema.leaves,
-        ))
+        Ok(bytes_by_leaf(trial.row_groups().iter().flat_map(|group| group.columns()), leaves))
     };
     let (encoded, in_order) = (encode(&shuffled)?, encode(&each_sorted(&shuffled)?)?);
 
@@ -146,10 +183,7 @@ fn encode_trial(
         .take(TRIAL_KEYS)
         .for_each(|leaf| keys.add(leaf.column.name.clone(), values_of(leaf)));
 
-    let total: f64 = drawn.iter().flat_map(|(bytes, ..)| bytes).sum();
-    for (at, (column, leaf)) in table.columns.iter_mut().zip(&schema.leaves).enumerate() {
-        let stored: f64 = drawn.iter().map(|(bytes, ..)| bytes[at]).sum();
-        column.share = (total > 0.0).then(|| (stored / total).min(1.0));
+    for (at, (column, leaf)) in table.columns.iter_mut().zip(leaves).enumerate() {
         if !leaf.is_partition {
             let tally = Tally::of([&shuffled].into_iter(), leaf);
             column.encoding = Some(Encoding {
@@ -162,7 +196,7 @@ fn encode_trial(
             tally.estimate(column, table.rows);
         }
     }
-    Ok(())
+    Ok(encoded)
 }
 
 /// Each column in its own order. A nested one stays as it is.

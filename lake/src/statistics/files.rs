@@ -6,6 +6,7 @@ use lakeplan_planner::stats::{FileColumn, Files, Table};
 
 use crate::data::ParquetFile;
 use crate::delta::actions::Add;
+use crate::delta::bounds::Bounds;
 use crate::delta::schema::Leaf;
 use crate::delta::{Snapshot, bounds};
 use crate::{Result, workers};
@@ -46,35 +47,50 @@ pub fn count_rows(snapshot: &Snapshot, reads_data: bool) -> Vec<Counted<'_>> {
     files.into_iter().zip(rows).map(counted).collect()
 }
 
+/// A file, with its bounds in each of some leaves.
+pub struct Listed {
+    pub bytes: u64,
+    pub rows: u64,
+    pub bounds: Vec<Bounds>,
+}
+
 pub fn describe(table: &mut Table, all: &[Counted], leaves: &[&Leaf], limit: usize) -> Result<()> {
     let files = fair_part(all, limit);
+    let listed = |file: &&Counted| {
+        let (bytes, rows) = (file.add.size, file.live_rows());
+        Listed { bytes, rows, bounds: bounds::read(file.add, rows, leaves) }
+    };
     let blocks = workers::map(workers::cores(), files.chunks(512), |block| {
-        Ok(block
-            .iter()
-            .map(|file| bounds::read(file.add, file.live_rows(), leaves))
-            .collect::<Vec<_>>())
+        Ok(block.iter().map(listed).collect::<Vec<_>>())
     })?;
+    set_files(table, leaves, blocks.into_iter().flatten().collect());
+    for leaf in leaves.iter().filter(|leaf| leaf.is_partition) {
+        let values = all.iter().filter_map(|file| file.add.partition_value(leaf.physical.last()));
+        if let Some(column) = table.columns.iter_mut().find(|c| c.name == leaf.column.name) {
+            column.distinct = Some(values.collect::<BTreeSet<_>>().len() as u64);
+        }
+    }
+    Ok(())
+}
+
+pub fn set_files(table: &mut Table, leaves: &[&Leaf], files: Vec<Listed>) {
+    let (bytes, rows): (Vec<_>, Vec<_>) = files.iter().map(|file| (file.bytes, file.rows)).unzip();
     let empty =
         |leaf: &&Leaf| FileColumn { name: leaf.column.name.clone(), ..FileColumn::default() };
     let mut columns: Vec<_> = leaves.iter().map(empty).collect();
-    for file in blocks.into_iter().flatten() {
-        for (column, bounds) in columns.iter_mut().zip(file) {
+    for file in files {
+        for (column, bounds) in columns.iter_mut().zip(file.bounds) {
             column.min.push(bounds.min);
             column.max.push(bounds.max);
             column.nulls.push(bounds.nulls);
         }
     }
-    let rows: Vec<_> = files.iter().map(|file| file.live_rows()).collect();
-    for (leaf, listed) in leaves.iter().zip(&columns) {
-        summarise(table, leaf, listed, &rows, all);
-    }
+    columns.iter().for_each(|listed| summarise(table, listed, &rows));
     let is_known = |column: &FileColumn| {
         column.nulls.iter().any(Option::is_some) || column.min.iter().any(|min| min.is_some())
     };
     columns.retain(is_known);
-    table.files =
-        Some(Files { bytes: files.iter().map(|file| file.add.size).collect(), rows, columns });
-    Ok(())
+    table.files = Some(Files { bytes, rows, columns });
 }
 
 /// One file at random from each of `limit` equal stretches, or the next that kept its bounds.
@@ -90,7 +106,7 @@ fn fair_part<'a, 'b>(files: &'a [Counted<'b>], limit: usize) -> Vec<&'a Counted<
 }
 
 /// The whole column's figures, where every listed file has them.
-fn summarise(table: &mut Table, leaf: &Leaf, listed: &FileColumn, rows: &[u64], all: &[Counted]) {
+fn summarise(table: &mut Table, listed: &FileColumn, rows: &[u64]) {
     let scale = table.rows as f64 / rows.iter().sum::<u64>().max(1) as f64;
     let Some(column) = table.columns.iter_mut().find(|column| column.name == listed.name) else {
         return;
@@ -104,9 +120,5 @@ fn summarise(table: &mut Table, leaf: &Leaf, listed: &FileColumn, rows: &[u64], 
     let (min, max) = (listed.min.iter().flatten().min(), listed.max.iter().flatten().max());
     if (0..rows.len()).all(is_bounded) && min <= max {
         (column.min, column.max) = (min, max);
-    }
-    if leaf.is_partition {
-        let values = all.iter().filter_map(|file| file.add.partition_value(leaf.physical.last()));
-        column.distinct = Some(values.collect::<BTreeSet<_>>().len() as u64);
     }
 }

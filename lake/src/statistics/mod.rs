@@ -1,6 +1,6 @@
 //! Statistics of real tables: the log gives the files, and a few row groups give the sample.
 
-mod columns;
+pub(crate) mod columns;
 mod draw;
 mod files;
 mod history;
@@ -11,7 +11,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use lakeplan_planner::stats::{Table, sample_rows_among};
 use lakeplan_planner::{Name, Statistics, Workload};
 
-pub(crate) use outline::{STATISTICS_COLUMNS, outline};
+pub(crate) use files::{Listed, set_files};
+pub(crate) use outline::{STATISTICS_COLUMNS, add_settings, outline};
 
 use crate::delta::Snapshot;
 use crate::delta::schema::Leaf;
@@ -24,6 +25,8 @@ const LISTED_FILES: usize = 20_000;
 /// How much to find out.
 #[derive(Clone, Debug)]
 pub struct Wanted {
+    /// The tables that a log names. A server is asked for these alone, and for all if `None`.
+    pub tables: Option<BTreeSet<Name>>,
     /// By table, the columns to keep bounds and a sample of; `None` is all of every table.
     pub columns: Option<BTreeMap<Name, BTreeSet<Name>>>,
     /// The most files to list for a table.
@@ -34,14 +37,14 @@ pub struct Wanted {
 
 impl Default for Wanted {
     fn default() -> Self {
-        Wanted { columns: None, files: LISTED_FILES, reads_data: true }
+        Wanted { tables: None, columns: None, files: LISTED_FILES, reads_data: true }
     }
 }
 
 impl Wanted {
     /// Names, columns and layouts, which is enough to resolve a log.
     pub fn outlines() -> Self {
-        Wanted { columns: Some(BTreeMap::new()), files: 0, reads_data: false }
+        Wanted { tables: None, columns: Some(BTreeMap::new()), files: 0, reads_data: false }
     }
 
     /// Only the columns that a workload filters or joins on.
@@ -54,7 +57,7 @@ impl Wanted {
                 columns
                     .entry(scan.table.clone())
                     .or_default()
-                    .extend(filtered.chain(probed).cloned());
+                    .extend(filtered.chain(probed).chain(&scan.required).cloned());
             }
             let sources =
                 query.scans.iter().flat_map(|scan| &scan.runtime_filters).map(|f| &f.source);
@@ -65,15 +68,20 @@ impl Wanted {
                 }
             }
         }
-        Wanted { columns: Some(columns), ..Wanted::default() }
+        Wanted { tables: Some(tables_read(workload)), columns: Some(columns), ..Wanted::default() }
     }
 
-    fn keeps(&self, table: &Name, leaf: &Leaf) -> bool {
+    pub(crate) fn keeps(&self, table: &Name, leaf: &Leaf) -> bool {
         let is_named = |all: &BTreeMap<Name, BTreeSet<Name>>| {
             all.get(table).is_some_and(|columns| columns.contains(&leaf.column.name))
         };
         leaf.is_partition || self.columns.as_ref().is_none_or(is_named)
     }
+}
+
+pub(crate) fn tables_read(workload: &Workload) -> BTreeSet<Name> {
+    let queries = workload.templates.iter().flat_map(|template| template.queries());
+    queries.flat_map(|query| &query.scans).map(|scan| scan.table.clone()).collect()
 }
 
 #[derive(Debug, Default)]

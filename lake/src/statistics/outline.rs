@@ -29,11 +29,19 @@ pub fn outline(name: &Name, snapshot: &Snapshot) -> Table {
     // An old version number implies identity columns, whether or not the table has one.
     let has_identity = metadata.schema_string.contains("\"delta.identity.");
     table.features.retain(|feature| feature != "identityColumns" || has_identity);
-    let covered = table.columns.iter().zip(engine::statistics_columns(&table, &table.layout));
+    add_settings(&mut table);
+    table
+}
+
+/// Puts in its layout the statistics columns and the file size that its properties give it.
+pub fn add_settings(table: &mut Table) {
+    let keys = ["delta.targetFileSize", "write.target-file-size-bytes"];
+    let target = keys.iter().find_map(|key| table.properties.get(*key));
+    table.layout.file_bytes = target.and_then(|text| units::parse_bytes(text).ok());
+    let covered = table.columns.iter().zip(engine::statistics_columns(table, &table.layout));
     let covered =
         covered.filter(|(_, is_covered)| *is_covered).map(|(column, _)| column.name.clone());
     table.layout.statistics_columns = Some(covered.collect());
-    table
 }
 
 fn declared_layout(snapshot: &Snapshot) -> Layout {
@@ -44,11 +52,9 @@ fn declared_layout(snapshot: &Snapshot) -> Layout {
         .map(PartitionField::identity)
         .collect();
     let keys: Vec<_> = snapshot.clustering_keys().iter().filter_map(spelled).collect();
-    let layout = match (keys.is_empty(), partitions.is_empty()) {
+    match (keys.is_empty(), partitions.is_empty()) {
         (false, _) => Layout { partitions, ..Layout::new(LayoutKind::Liquid, keys) },
         (true, false) => Layout::partitioned(partitions),
         (true, true) => Layout::default(),
-    };
-    let target = snapshot.metadata.property("delta.targetFileSize");
-    Layout { file_bytes: target.and_then(|text| units::parse_bytes(text).ok()), ..layout }
+    }
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use crate::stats::Table;
-use crate::stats::history::{Commit, spares_files, writes, z_order_keys};
+use crate::stats::history::{Commit, OWN_COMMIT, spares_files, writes, z_order_keys};
 use crate::{Layout, LayoutKind};
 
 /// A live file's time of writing, and the bytes that it stands for.
@@ -91,7 +91,7 @@ pub fn add_snapshots(table: &mut Table, mut rows: Vec<Value>, now: i64) {
 }
 
 /// A snapshot in Delta's words.
-fn as_commit(snapshot: &Value) -> Value {
+pub fn as_commit(snapshot: &Value) -> Value {
     let summary = &snapshot["summary"];
     let is_dynamic = summary["replace-partitions"] == "true";
     let is_whole = integer(&summary["added-records"])
@@ -105,6 +105,7 @@ fn as_commit(snapshot: &Value) -> Value {
     json!({
         "timestamp": integer(&snapshot["timestamp"]),
         "operation": operation,
+        "userMetadata": summary.get(OWN_COMMIT).map(|_| OWN_COMMIT),
         "operationParameters": {"mode": mode, "isDynamicPartitionOverwrite": is_dynamic.to_string()},
     })
 }

@@ -13,6 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::str::FromStr;
 
+pub use history::as_commit;
 pub(crate) use result::{is_result, read};
 use serde::{Deserialize, Serialize};
 

@@ -69,6 +69,7 @@ def delta_facts(name: str) -> Iterator[tuple[str, Any, Any]]:
         "operation",
         "transform_values(operationParameters, (k, v) -> left(v, 200)) AS operationParameters",
         "engineInfo",
+        "left(userMetadata, 8) AS userMetadata",
         "clusterId",
         "coalesce(operationMetrics.numOutputBytes, operationMetrics.numTargetBytesAdded,"
         " operationMetrics.numAddedBytes) AS addedBytes",
@@ -85,7 +86,7 @@ def iceberg_facts(name: str) -> Iterator[tuple[str, Any, Any]]:
         "CAST(parent_id AS string) AS parent",
         "unix_millis(committed_at) AS timestamp",
         "operation",
-        "map_filter(summary, (k, v) -> k RLIKE '^(added|total|replace)-') AS summary",
+        "map_filter(summary, (k, v) -> k RLIKE '^(added-|total-|replace-|lakeplan)') AS summary",
     )
     for snapshot in as_json(snapshots):
         yield "snapshot", int(time.time() * 1000), json.loads(snapshot)

@@ -103,6 +103,7 @@ impl Parts<'_> {
                     ("operation", "operation"),
                     ("operationParameters", &shortened("operationParameters")),
                     ("engineInfo", "engineInfo"),
+                    ("userMetadata", "left(userMetadata, 8)"),
                     ("clusterId", "clusterId"),
                     ("addedBytes", &format!("coalesce({added})")),
                 ]);
@@ -123,8 +124,7 @@ impl Parts<'_> {
                 ("commit", fields, latest("$history", "\"timestamp\""))
             }
             Platform::TrinoIceberg => {
-                let summary =
-                    "map_filter(summary, (k, v) -> regexp_like(k, '^(added|total|replace)-'))";
+                let summary = "map_filter(summary, (k, v) -> regexp_like(k, '^(added-|total-|replace-|lakeplan)'))";
                 let fields = self.object(&[
                     ("id", &self.text("snapshot_id")),
                     ("parent", &self.text("parent_id")),

@@ -2,12 +2,12 @@
 
 use super::change::Change;
 use super::quote::Dialect;
-use super::replace::{guards, spark_guard};
-use super::statement::{Bound, Statement, Target};
-use super::{Refusal, Step, delta, note};
+use super::rearrange::{self, Placing};
+use super::statement::Bound;
+use super::{Refusal, Step, delta, iceberg, note};
 use crate::placement::CutTree;
+use crate::stats::Format;
 
-const FILE_COLUMN: &str = "lakeplan_file";
 /// The seed of Spark's `hash`, by which it assigns rows to shuffle partitions.
 const SEED: u32 = 42;
 
@@ -25,17 +25,23 @@ pub enum Route {
 
 pub(super) fn steps(change: &Change) -> Result<Vec<Step>, Refusal> {
     let cuts = change.layout.cuts.as_ref().ok_or(Refusal::CutsLeftOut)?;
-    let mut steps: Vec<_> =
-        delta::set_properties(delta::properties(change, change.new_statistics().as_deref()))
-            .collect();
-    steps.extend(guards(change));
-    steps.push(note(
-        "Rewrites the files and changes no row. It fails, with nothing lost, if rows are deleted \
-         meanwhile. A later OPTIMIZE or rebuild erases this layout: place new rows with lakeplan \
-         apply --incremental, or run this again.",
-    ));
-    steps
-        .push(Step::Run(Statement::WriteCuts { files: cuts.files(), route: route(change, cuts)? }));
+    let mut steps = match change.table.format {
+        Format::Delta => {
+            let properties = delta::properties(change, change.new_statistics().as_deref());
+            delta::set_properties(properties).collect()
+        }
+        Format::Iceberg => iceberg::metadata_steps(change),
+    };
+    steps.push(note(match change.table.format {
+        Format::Delta => {
+            "A later OPTIMIZE or rebuild erases this layout: place new rows with lakeplan apply \
+             --incremental on the table's folder, or run this again."
+        }
+        Format::Iceberg => {
+            "A later compaction or rebuild erases this layout. To place new rows, run this again."
+        }
+    }));
+    steps.extend(rearrange::steps(change, cuts.files(), Placing::Cuts(route(change, cuts)?)));
     Ok(steps)
 }
 
@@ -79,17 +85,7 @@ fn one_for_each_partition(partitions: usize) -> Vec<i32> {
 }
 
 impl Route {
-    pub(super) fn sql(&self, target: &Target, files: usize) -> String {
-        let (table, case, guard) = (target.sql(), self.case("    "), spark_guard(target));
-        format!(
-            "INSERT OVERWRITE {table} WITH (dataChange = false)\n\
-             SELECT * EXCEPT ({FILE_COLUMN}) FROM (\n  \
-             SELECT /*+ REPARTITION({files}, {FILE_COLUMN}) */ *,\n    {case} AS {FILE_COLUMN}\n  \
-             FROM {table}\n  {guard})"
-        )
-    }
-
-    fn case(&self, indent: &str) -> String {
+    pub(super) fn case(&self, indent: &str) -> String {
         match self {
             Route::File(number) => number.to_string(),
             Route::Cut { bound, below, rest } => {

@@ -155,7 +155,7 @@ fn hook(statement: &Statement, target: &Target) -> String {
         Statement::Optimize { zorder: keys, .. } | Statement::RewriteDataFiles { keys, .. } => {
             !keys.is_empty()
         }
-        other => *other == Statement::OptimizeFull,
+        other => matches!(other, Statement::OptimizeFull | Statement::Rearrange(_)),
     };
     string(&if rewrites_everything { format!("{IF_REBUILT}{sql}{{% endif %}}") } else { sql })
 }

@@ -11,7 +11,7 @@ use super::{Refusal, Step, note, with_settings};
 use crate::{Engine, LayoutKind, Name};
 
 const STATISTICS_COLUMNS: &str = "delta.dataSkippingStatsColumns";
-const CUBE_SIZE: &str = "delta.optimize.clustering.mergeStrategy.minCubeSize";
+pub(super) const CUBE_SIZE: &str = "delta.optimize.clustering.mergeStrategy.minCubeSize";
 /// Shuffled rows take about this many times their size in Parquet.
 const SHUFFLE_FACTOR: u64 = 4;
 
@@ -93,7 +93,7 @@ fn replace(change: &Change) -> Result<Vec<Step>, Refusal> {
 fn optimize(change: &Change) -> Result<Step, Refusal> {
     let is_zorder = change.layout.kind == LayoutKind::Zorder;
     let zorder = if is_zorder { change.layout.keys().to_vec() } else { Vec::new() };
-    Ok(Step::Run(Statement::Optimize { from: change.first_partition()?, zorder }))
+    Ok(Step::Run(Statement::Optimize { part: change.first_partition()?.into(), zorder }))
 }
 
 pub(super) fn upgrade_warning(change: &Change) -> Option<String> {

@@ -8,18 +8,25 @@ use super::statement::Statement;
 use super::{Refusal, Step, note};
 use crate::{Engine, LayoutKind, Name};
 
+const REWRITE_ALL: &str = "rewrite-all";
+const LARGEST_FILE: &str = "max-file-size-bytes";
+const ROW_GROUP_BYTES: u64 = 128 << 20;
+
 pub(super) fn steps(change: &Change) -> Result<Vec<Step>, Refusal> {
     let layout = change.layout;
-    let mut steps: Vec<_> = set_properties(properties(change)).collect();
-    steps.extend(evolve_partitions(change));
-    steps.extend(write_order(change));
+    let mut steps = metadata_steps(change);
     steps.push(Step::Run(Statement::RewriteDataFiles {
         kind: layout.kind,
         keys: layout.keys().to_vec(),
         options: options(change),
-        from: change.first_partition()?,
+        part: change.first_partition()?.into(),
     }));
     Ok(steps)
+}
+
+pub(super) fn metadata_steps(change: &Change) -> Vec<Step> {
+    let properties = set_properties(properties(change));
+    properties.chain(evolve_partitions(change)).chain(write_order(change)).collect()
 }
 
 fn properties(change: &Change) -> BTreeMap<String, String> {
@@ -41,13 +48,18 @@ fn properties(change: &Change) -> BTreeMap<String, String> {
     properties
 }
 
-fn evolve_partitions(change: &Change) -> Vec<Step> {
+pub(super) fn partition_changes(change: &Change) -> Vec<Statement> {
     let (before, after) = (&change.table.layout.partitions, change.partitions());
     let added = after.iter().filter(|field| !before.contains(field)).cloned();
     let dropped = before.iter().filter(|field| !after.contains(field)).cloned();
-    let statements: Vec<_> = (added.map(Statement::AddPartitionField))
+    added
+        .map(Statement::AddPartitionField)
         .chain(dropped.map(Statement::DropPartitionField))
-        .collect();
+        .collect()
+}
+
+fn evolve_partitions(change: &Change) -> Vec<Step> {
+    let (statements, after) = (partition_changes(change), change.partitions());
     if statements.is_empty() {
         return Vec::new();
     }
@@ -84,13 +96,22 @@ fn write_order(change: &Change) -> Vec<Step> {
 }
 
 fn options(change: &Change) -> BTreeMap<String, String> {
-    // By default, files of about the right size and small groups are left as they are.
-    let mut options = match change.only_compacts() && change.new_statistics().is_none() {
-        true => BTreeMap::from([("min-input-files".to_owned(), "2".to_owned())]),
-        false => BTreeMap::from([("rewrite-all".to_owned(), "true".to_owned())]),
-    };
+    let mut options = BTreeMap::from([(REWRITE_ALL.to_owned(), "true".to_owned())]);
+    if change.only_compacts() && change.new_statistics().is_none() {
+        take_only_odd_sizes(&mut options);
+    } else if let Some(bytes) = change.layout.file_bytes {
+        // The writer counts its open row group uncompressed, and would cut small files into pieces.
+        let limit = bytes.saturating_mul(2).saturating_add(ROW_GROUP_BYTES);
+        options.insert(LARGEST_FILE.to_owned(), limit.to_string());
+    }
     if let Some(bytes) = change.cube_bytes() {
         options.insert("max-file-group-size-bytes".to_owned(), bytes.to_string());
     }
     options
+}
+
+/// Leaves the files that are about the right size as they are.
+pub(super) fn take_only_odd_sizes(options: &mut BTreeMap<String, String>) {
+    options.remove(REWRITE_ALL);
+    options.insert("min-input-files".to_owned(), "2".to_owned());
 }

@@ -10,18 +10,24 @@ mod cuts;
 mod dbt;
 mod delta;
 mod iceberg;
+mod live;
 mod overwrites;
-pub(crate) mod quote;
+pub mod quote;
+mod rearrange;
 mod replace;
 mod script;
 mod statement;
 #[cfg(test)]
 mod tests;
 mod trino;
+mod undo;
 
 pub use dbt::dbt;
+pub use live::{Scope, live_steps};
+pub use rearrange::COMMIT_NOTE;
 pub use script::{Section, script, script_for, sections};
 pub use statement::{Addressing, Statement, Target};
+pub use undo::{Earlier, undo_steps};
 
 use crate::plan::{PricedLayout, TablePlan};
 use crate::stats::{Format, Table};
@@ -64,6 +70,13 @@ pub enum Refusal {
     CutsLeftOut,
     #[error("only Spark 4 writes a fitted layout by SQL. Run lakeplan apply with this plan")]
     CutsNeedApply,
+    #[error("--where cannot choose partitions, because {0}")]
+    WholeTable(&'static str),
+    #[error(
+        "Spark cannot give a {0} layout to new files alone. Leave out --incremental{other}",
+        other = if *.1 { ", or give the table's folder as the lake" } else { "" }
+    )]
+    NotIncremental(LayoutKind, bool),
 }
 
 /// The steps from `table` as it is to `layout`, in order.

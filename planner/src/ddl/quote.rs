@@ -3,7 +3,7 @@
 use crate::{Engine, Name};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Dialect {
+pub enum Dialect {
     Spark,
     /// Athena's queries too.
     Trino,

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::cuts::Route;
 use super::quote::{Dialect, list};
+use super::rearrange::{self, Rearrange, SNAPSHOT};
 use super::replace::{Check, Copy, Role};
 use crate::layout::{PartitionField, Transform};
 use crate::stats::Table;
@@ -21,18 +21,20 @@ pub enum Statement {
     },
     Reset(String),
     SetProperties(BTreeMap<String, String>),
+    UnsetProperties(Vec<String>),
+    /// No keys is `NONE`.
     ClusterBy(Vec<Name>),
     /// Delta's OPTIMIZE; without keys it compacts, or clusters what is not yet clustered.
     Optimize {
-        from: Option<Bound>,
+        part: Part,
         zorder: Vec<Name>,
     },
     OptimizeFull,
     ComputeDeltaStatistics,
-    WriteCuts {
-        files: usize,
-        route: Route,
-    },
+    DeclareSnapshot,
+    /// Notes the Iceberg snapshot that a [`Statement::Rearrange`] starts from.
+    FindSnapshot,
+    Rearrange(Rearrange),
     AddPartitionField(PartitionField),
     DropPartitionField(PartitionField),
     DeclareEvolved,
@@ -46,7 +48,7 @@ pub enum Statement {
         kind: LayoutKind,
         keys: Vec<Name>,
         options: BTreeMap<String, String>,
-        from: Option<Bound>,
+        part: Part,
     },
     /// Trino's partition evolution.
     SetPartitioning(Vec<PartitionField>),
@@ -61,6 +63,20 @@ pub enum Statement {
         from: Role,
         to: Role,
     },
+}
+
+/// The partitions that meet both conditions.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Part {
+    pub from: Option<Bound>,
+    /// See [`super::Scope::condition`].
+    pub condition: Option<String>,
+}
+
+impl From<Option<Bound>> for Part {
+    fn from(from: Option<Bound>) -> Self {
+        Part { from, condition: None }
+    }
 }
 
 /// The rows whose `column` is at least `value`.
@@ -129,12 +145,17 @@ impl Statement {
             Set { key, value } => format!("SET {} = {value}", setting(target, key)),
             Reset(key) => format!("RESET {}", setting(target, key)),
             SetProperties(properties) => alter(format!("SET {}", table_properties(properties))),
-            ClusterBy(keys) => alter(format!("CLUSTER BY ({})", dialect.names(keys))),
-            Optimize { from, zorder } if zorder.is_empty() => {
-                format!("OPTIMIZE {table}{}", filter(from, dialect))
+            UnsetProperties(keys) => {
+                let keys = list(keys.iter().map(|key| dialect.string(key)));
+                alter(format!("UNSET TBLPROPERTIES IF EXISTS ({keys})"))
             }
-            Optimize { from, zorder } => {
-                let (filter, keys) = (filter(from, dialect), dialect.names(zorder));
+            ClusterBy(keys) if keys.is_empty() => alter("CLUSTER BY NONE".into()),
+            ClusterBy(keys) => alter(format!("CLUSTER BY ({})", dialect.names(keys))),
+            Optimize { part, zorder } if zorder.is_empty() => {
+                format!("OPTIMIZE {table}{}", part.filter(dialect))
+            }
+            Optimize { part, zorder } => {
+                let (filter, keys) = (part.filter(dialect), dialect.names(zorder));
                 format!("OPTIMIZE {table}{filter} ZORDER BY ({keys})")
             }
             OptimizeFull => format!("OPTIMIZE {table} FULL"),
@@ -154,14 +175,18 @@ impl Statement {
             WriteOrderedBy(keys) => alter(format!("WRITE ORDERED BY {}", dialect.names(keys))),
             WriteUnordered => alter("WRITE UNORDERED".into()),
             WriteDistributedByPartition => alter("WRITE DISTRIBUTED BY PARTITION".into()),
-            RewriteDataFiles { kind, keys, options, from } => {
-                rewrite_data_files(target, *kind, keys, options, from.as_ref())
+            RewriteDataFiles { kind, keys, options, part } => {
+                rewrite_data_files(target, *kind, keys, options, part)
             }
             SetPartitioning(fields) => {
                 alter(format!("SET PROPERTIES partitioning = {}", trino_partitioning(fields)))
             }
-            Compact { below_bytes, from } => compact(target, *below_bytes) + &filter(from, dialect),
-            WriteCuts { files, route } => route.sql(target, *files),
+            Compact { below_bytes, from } => {
+                compact(target, *below_bytes) + &Part::from(from.clone()).filter(dialect)
+            }
+            DeclareSnapshot => format!("DECLARE OR REPLACE VARIABLE {SNAPSHOT} STRING"),
+            FindSnapshot => rearrange::find_snapshot(&table),
+            Rearrange(rearrange) => rearrange.sql(target),
             Check(check) => check.sql(target),
             Copy(copy) => copy.sql(target),
             Rename { from, to } => Role::rename(target, *from, *to),
@@ -189,8 +214,16 @@ pub(super) fn table_properties(properties: &BTreeMap<String, String>) -> String 
     }
 }
 
-fn filter(from: &Option<Bound>, dialect: Dialect) -> String {
-    from.as_ref().map(|bound| format!(" WHERE {}", bound.sql(dialect))).unwrap_or_default()
+impl Part {
+    fn sql(&self, dialect: Dialect) -> Option<String> {
+        let from = self.from.iter().map(|bound| bound.sql(dialect));
+        let condition = self.condition.iter().map(|sql| format!("({sql})"));
+        from.chain(condition).reduce(|a, b| format!("{a} AND {b}"))
+    }
+
+    fn filter(&self, dialect: Dialect) -> String {
+        self.sql(dialect).map(|sql| format!(" WHERE {sql}")).unwrap_or_default()
+    }
 }
 
 impl Bound {
@@ -279,7 +312,7 @@ fn rewrite_data_files(
     kind: LayoutKind,
     keys: &[Name],
     options: &BTreeMap<String, String>,
-    from: Option<&Bound>,
+    part: &Part,
 ) -> String {
     let string = |text: &str| Dialect::Spark.string(text);
     let mut arguments = vec![format!("table => {}", string(&target.sql()))];
@@ -290,7 +323,7 @@ fn rewrite_data_files(
     }
     let options = options.iter().flat_map(|(key, value)| [string(key), string(value)]);
     arguments.push(format!("options => map({})", list(options)));
-    arguments.extend(from.map(|bound| format!("where => {}", string(&bound.sql(Dialect::Spark)))));
+    arguments.extend(part.sql(Dialect::Spark).map(|sql| format!("where => {}", string(&sql))));
     let catalog = target.catalog().map(|catalog| Dialect::Spark.identifier(catalog) + ".");
     let (catalog, arguments) = (catalog.unwrap_or_default(), arguments.join(",\n  "));
     format!("CALL {catalog}system.rewrite_data_files(\n  {arguments})")

@@ -10,6 +10,7 @@ fn template(date: i64, count: u64, filter: &str, other: &str) -> Template {
         predicate,
         columns: None,
         runtime_filters: Vec::new(),
+        required: Vec::new(),
     };
     let end = |scan| ScanColumn { scan, column: "k".into() };
     let query = Query {

@@ -31,10 +31,22 @@ pub fn statistics_columns(table: &Table, layout: &Layout) -> Vec<bool> {
     let mut slots = 0;
     let has_slot = |column: &Column| {
         slots += i64::from(is_stored(column));
-        (is_stored(column) && (limit < 0 || slots <= limit))
-            || (!is_delta && layout.uses(&column.name))
+        let is_inferred = is_stored(column) && (limit < 0 || slots <= limit);
+        match is_delta {
+            true => is_inferred,
+            false => {
+                iceberg_mode(table, column).unwrap_or(is_inferred) || layout.uses(&column.name)
+            }
+        }
     };
     table.columns.iter().map(has_slot).collect()
+}
+
+/// Whether an Iceberg table's properties give this column bounds, if they say.
+fn iceberg_mode(table: &Table, column: &Column) -> Option<bool> {
+    let mode = |end: &str| table.properties.get(&format!("write.metadata.metrics.{end}"));
+    let mode = mode(&format!("column.{}", column.name.parts().join("."))).or(mode("default"))?;
+    Some(!["none", "counts"].iter().any(|boundless| mode.eq_ignore_ascii_case(boundless)))
 }
 
 /// The statistics columns that a rewrite should leave: today's and the filtered ones, less long

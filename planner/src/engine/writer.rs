@@ -126,14 +126,20 @@ impl<'a> Writer<'a> {
         1 + u32::from(repeats_keys || orders_after_replace)
     }
 
+    /// Whether it has row ids or identity columns, which a copy of its rows would lose.
+    pub fn numbers_rows(&self) -> bool {
+        let version =
+            self.table.properties.get("format-version").and_then(|text| text.parse().ok());
+        // Iceberg's third version brought row lineage.
+        version >= Some(3u32)
+            || ["rowTracking", "identityColumns"].iter().any(|name| self.table.has_feature(name))
+    }
+
     fn reach(&self, kind: LayoutKind, partitions: &[PartitionField]) -> Move {
-        let features = ["rowTracking", "identityColumns"];
         match self.route(kind, partitions) {
-            Move::Replace if features.iter().any(|feature| self.table.has_feature(feature)) => {
-                Move::Impossible(
-                    "that replaces the table, which would lose its row ids or identity columns",
-                )
-            }
+            Move::Replace if self.numbers_rows() => Move::Impossible(
+                "that replaces the table, which would lose its row ids or identity columns",
+            ),
             route => route,
         }
     }
@@ -164,15 +170,13 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// Spark 4 writes it by SQL. For other engines the embedded rewriter does.
+    /// Spark 4 writes it by SQL. For other engines the embedded rewriter does, on Delta.
     fn route_to_fitted(&self, partitions: &[PartitionField]) -> Move {
         let table = self.table;
         let is_on =
             |property: &str| table.properties.get(property).is_some_and(|value| value != "false");
-        if table.format != Format::Delta {
-            Move::Impossible(
-                "no SQL writes cuts to an Iceberg table without marking every row as changed",
-            )
+        if table.format == Format::Iceberg && self.engine != Engine::Spark {
+            Move::Impossible("only Spark 4 writes cuts to an Iceberg table")
         } else if !partitions.is_empty() || !table.layout.partitions.is_empty() {
             Move::Impossible("a fitted table has no partitions")
         } else if table.has_feature("clustering")
@@ -183,10 +187,7 @@ impl<'a> Writer<'a> {
             Move::Impossible(
                 "something else may keep re-clustering the table, which would erase the cuts",
             )
-        } else if ["rowTracking", "identityColumns", "generatedColumns"]
-            .iter()
-            .any(|feature| table.has_feature(feature))
-        {
+        } else if self.numbers_rows() || table.has_feature("generatedColumns") {
             Move::Impossible(
                 "writing cuts copies the rows, which row ids and generated columns rule out",
             )

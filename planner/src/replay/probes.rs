@@ -10,6 +10,8 @@ use super::parameters;
 use super::rows::Rows;
 use super::runtime::{Keys, Senders};
 use crate::engine::{Cut, Skipping, Test};
+use crate::predicate::Term;
+use crate::stats::Table;
 use crate::{Name, Predicate, Statistics};
 
 /// The most times that one read with unknown parameters is drawn.
@@ -82,7 +84,7 @@ impl<'a> Probes<'a> {
                     keys: filters
                         .filter_map(|filter| senders.keys(read, filter, &mut random))
                         .collect(),
-                    predicate,
+                    predicate: without_null_keys(predicate, &read.scan.required, rows.table),
                     column_set,
                 });
             }
@@ -127,4 +129,17 @@ impl<'a> Probes<'a> {
         });
         spread.collect()
     }
+}
+
+/// A file whose join key is null in every row is skipped.
+fn without_null_keys<'a>(
+    predicate: Cow<'a, Predicate>,
+    keys: &[Name],
+    table: &Table,
+) -> Cow<'a, Predicate> {
+    let has_nulls = |key: &&Name| table.column(key).is_some_and(|column| column.nulls > Some(0));
+    keys.iter().filter(has_nulls).fold(predicate, |predicate, key| {
+        let is_null = Predicate::IsNull(Term::plain(key.clone()));
+        Cow::Owned(Predicate::And(vec![predicate.into_owned(), Predicate::Not(is_null.into())]))
+    })
 }

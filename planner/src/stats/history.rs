@@ -13,6 +13,8 @@ const DAY_MS: i64 = 24 * HOUR_MS;
 const WINDOW_MS: i64 = 30 * DAY_MS;
 /// How many of the latest commits are read.
 pub const MAX_COMMITS: usize = 300;
+/// Starts the `userMetadata` of the commits that Spark makes for lakeplan, which change no row.
+pub const OWN_COMMIT: &str = "lakeplan";
 
 pub struct Commit<'a> {
     pub version: u64,
@@ -24,6 +26,10 @@ pub struct Commit<'a> {
 impl Commit<'_> {
     fn time(&self) -> Option<i64> {
         self.info["inCommitTimestamp"].as_i64().or(self.info["timestamp"].as_i64())
+    }
+
+    fn is_own(&self) -> bool {
+        self.info["userMetadata"].as_str().is_some_and(|text| text.starts_with(OWN_COMMIT))
     }
 
     fn operation(&self) -> &str {
@@ -70,8 +76,8 @@ fn is_dynamic(commits: &[Commit], index: usize, oldest_file: Option<i64>) -> boo
         && is_overwrite(commit)
         && commit.operation() == "WRITE"
         && commit.version > 0
-        && !later.iter().any(is_overwrite)
-        && later.iter().any(|commit| commit.operation() == "OPTIMIZE");
+        && !later.iter().any(|commit| is_overwrite(commit) && !commit.is_own())
+        && later.iter().any(|commit| commit.operation() == "OPTIMIZE" || commit.is_own());
     recorded == "true"
         || commit.parameter("partitionOverwriteMode").eq_ignore_ascii_case("dynamic")
         || ["replaceUsingCols", "replaceOnCond"].iter().any(|key| !commit.parameter(key).is_empty())
@@ -92,7 +98,7 @@ pub fn writes(commits: &[Commit], oldest_file: Option<i64>, now: i64) -> Writes 
     let days = now.saturating_sub(start).max(shortest) as f64 / DAY_MS as f64;
 
     let mut writes = Writes::default();
-    for (index, commit) in commits.iter().enumerate() {
+    for (index, commit) in commits.iter().enumerate().filter(|(_, commit)| !commit.is_own()) {
         let is_dynamic = is_dynamic(commits, index, oldest_file);
         writes.dynamic_overwrite |= is_dynamic;
         let per_day = (commit.added_bytes as f64 / days) as u64;

@@ -129,6 +129,9 @@ pub struct Scan {
     /// The leaf columns read, those filtered on too; `None` is all of them.
     pub columns: Option<Vec<Name>>,
     pub runtime_filters: Vec<RuntimeFilter>,
+    /// Join keys that an engine infers are not null.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub required: Vec<Name>,
 }
 
 /// A join lets this scan drop the rows whose `column` is not among the keys that `source` yields.

@@ -4,7 +4,7 @@ use lakeplan_planner::stats::Format;
 use lakeplan_planner::{Engine, Layout, Name, ddl};
 
 use crate::shell::{Shell, on_spark, other_engine};
-use crate::subject::{AWKWARD, FILE_BYTES, Subject, layout, outline, plan_of};
+use crate::subject::{AWKWARD, FILE_BYTES, Subject, five_cuts, layout, outline, plan_of};
 
 const COMMENT: &str = "it's; ${a} \\ \n--";
 
@@ -59,9 +59,8 @@ fn a_table_is_ordered_in_place() {
 fn a_fitted_layout_gets_one_file_for_each_leaf() {
     on_spark(|shell| {
         let mut subject = create(shell, "cuts");
-        let cuts = r#"[[0,"300"], [1,"2026-02-01"],null,null, [2,"500"],null,[0,"700"],null,null]"#;
-        let cuts = Some(serde_json::from_str(cuts).unwrap());
-        assert_eq!(subject.move_to(Layout { cuts, ..layout("fitted(AWKWARD, d, s.x)") }), 5);
+        subject.move_to(five_cuts());
+        subject.assert_has_five_cuts();
     });
 }
 
@@ -153,5 +152,5 @@ fn spark_3_makes_every_move_that_it_is_offered() {
     }
     assert_nothing_was_dropped(&mut subject);
     crate::iceberg::make_every_move(shell);
-    crate::dbt::build_models(shell);
+    crate::dbt::build_on_spark(shell);
 }

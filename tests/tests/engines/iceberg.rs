@@ -4,11 +4,21 @@ use lakeplan_planner::stats::Format;
 use lakeplan_planner::{Engine, Layout, Name};
 
 use crate::shell::{Shell, on_spark};
-use crate::subject::{Subject, layout, outline};
+use crate::subject::{Subject, five_cuts, layout, outline};
 
 #[test]
 fn an_iceberg_table_makes_every_move() {
     on_spark(make_every_move);
+}
+
+#[test]
+fn cuts_stop_on_row_lineage_that_the_plan_did_not_know() {
+    on_spark(|shell| {
+        let create =
+            "CREATE TABLE {t} USING iceberg TBLPROPERTIES ('format-version' = '3') AS {rows}";
+        Subject::create(shell, outline("ice.db.lineage", Format::Iceberg), &[create])
+            .is_stopped(&five_cuts(), "tracks rows");
+    });
 }
 
 pub fn make_every_move(shell: &mut Shell) {
@@ -17,6 +27,10 @@ pub fn make_every_move(shell: &mut Shell) {
     let mut subject = Subject::create(shell, table, &["CREATE TABLE {t} USING iceberg AS {rows}"]);
     assert_eq!(subject.move_to(Layout { file_bytes: Some(1 << 20), ..layout("compact") }), 1);
     subject.move_to(layout("sort(s.x, AWKWARD)"));
+    if is_spark_4 {
+        subject.move_to(five_cuts());
+        subject.assert_has_five_cuts();
+    }
     subject.move_to(layout("zorder(select, AWKWARD)"));
     if is_spark_4 {
         subject.move_to(layout("hilbert(AWKWARD, select)"));

@@ -2,6 +2,7 @@
 //!
 //! Spark 4 always runs. `LAKEPLAN_ALL_ENGINES=1` adds Spark 3.5, dbt and Trino.
 
+mod connect;
 mod dbt;
 mod delta;
 mod iceberg;

@@ -11,6 +11,8 @@ pub type Rows = Vec<Vec<Value>>;
 
 pub struct Shell {
     pub engine: Engine,
+    /// Where Spark 4 serves Spark Connect, or Trino its clients.
+    pub port: u16,
     spark: Spark,
 }
 
@@ -24,7 +26,7 @@ pub fn on_spark(test: impl FnOnce(&mut Shell)) {
     test(&mut shell.lock().unwrap_or_else(PoisonError::into_inner));
 }
 
-/// Spark 3.5 or Trino, if they are asked for.
+/// An engine of its own, if all engines are asked for.
 pub fn other_engine(engine: Engine) -> Option<Shell> {
     let is_wanted = std::env::var("LAKEPLAN_ALL_ENGINES").is_ok_and(|flag| flag == "1");
     if !is_wanted {
@@ -37,26 +39,29 @@ impl Shell {
     fn start(engine: Engine) -> Self {
         // Compiling each query costs more than it saves on tables this small.
         let settings = [("spark.sql.codegen.wholeStage", "false")];
-        let mut spark = match engine {
-            Engine::Spark => Spark::with_settings(&settings),
-            _ => Spark::installed_in("engines/venv", "engines/jars", &settings),
+        let (mut spark, port) = match engine {
+            Engine::Spark => Spark::with_connect(&settings),
+            _ => (Spark::installed_in("engines/venv", "engines/jars", &settings), 0),
         };
         spark.python(include_str!("actions.py"));
+        let port = if engine == Engine::Trino { free_port() } else { port };
         spark.python(&match engine {
             Engine::Trino => {
-                format!(
-                    "session = Trino({}, {})",
-                    json!(cache().join("engines/trino")),
-                    free_port()
-                )
+                format!("session = Trino({}, {})", json!(cache().join("engines/trino")), port)
             }
-            _ => "session = spark".to_owned(),
+            // Spark Connect's sessions write the same tables.
+            _ => "session = spark; spark.conf.set('spark.sql.catalog.ice.cache-enabled', 'false')"
+                .to_owned(),
         });
-        Shell { engine, spark }
+        Shell { engine, port, spark }
     }
 
     pub fn folder(&self) -> &Path {
         self.spark.folder()
+    }
+
+    pub fn python(&mut self, code: &str) -> Value {
+        self.spark.python(code)
     }
 
     pub fn ask(&mut self, action: &str, argument: &str) -> Result<Rows, String> {

@@ -73,6 +73,8 @@ const PREDICATES: &[&str] = &[
     "CAST(ts AS DATE) = '2025-03-05'",
     "k = (SELECT max(key) FROM {dim})",
     "k IN (SELECT key FROM {dim} WHERE key < 70)",
+    "maybe IN (SELECT key FROM {dim})",
+    "k NOT IN (SELECT key FROM {dim} WHERE key < 70)",
     "EXISTS (SELECT 1 FROM {dim} WHERE key = k AND key < 70)",
 ];
 
@@ -81,6 +83,13 @@ const JOINS: &[&str] = &[
     "JOIN {dim} ON k = key WHERE key IN (5, 120)",
     "JOIN {dim} ON k = key WHERE label = 1",
     "JOIN {dim} ON maybe = key WHERE key < 170",
+    "JOIN {dim} ON maybe = key",
+    "JOIN {dim} ON maybe < key",
+    "JOIN {dim} ON maybe <=> key",
+    "LEFT JOIN {dim} ON maybe = key",
+    "RIGHT JOIN {dim} ON maybe = key",
+    "LEFT SEMI JOIN {dim} ON maybe = key",
+    "CROSS JOIN {dim} WHERE k < 70",
     "JOIN {dim} ON k < key WHERE key < 70",
     "JOIN (SELECT key FROM {dim} WHERE key < 70 GROUP BY key) ON k = key",
     ", {dim} WHERE k = key AND key = 120",
@@ -113,7 +122,11 @@ fn describe(shell: &mut Shell, name: &str, format: Format, columns: &[(&str, &st
     let bounds: String = bounds.collect();
     let rows = shell.sql(&format!("SELECT count(*){bounds} FROM {name} GROUP BY {path}"));
     let cells = |at: usize| rows.iter().map(move |row| &row[at]);
-    let columns: Vec<_> = columns.iter().map(|(name, kind)| Column::new(*name, *kind)).collect();
+    let column = |(index, (name, kind)): (usize, &(&str, &str))| Column {
+        nulls: cells(3 + 3 * index).map(|cell| cell.as_u64()).sum(),
+        ..Column::new(*name, *kind)
+    };
+    let columns: Vec<_> = columns.iter().enumerate().map(column).collect();
     let file_columns = columns.iter().enumerate().map(|(index, column)| {
         // Delta keeps no bounds of booleans.
         let is_kept = format == Format::Iceberg || column.column_type.has_bounds();

@@ -25,6 +25,12 @@ pub fn layout(text: &str) -> Layout {
     Layout { file_bytes: Some(FILE_BYTES), ..text.parse().unwrap() }
 }
 
+/// A tree of five files, which [`Subject::assert_has_five_cuts`] recognises.
+pub fn five_cuts() -> Layout {
+    let cuts = r#"[[0,"300"], [1,"2026-02-01"],null,null, [2,"500"],null,[0,"700"],null,null]"#;
+    Layout { cuts: Some(serde_json::from_str(cuts).unwrap()), ..layout("fitted(AWKWARD, d, s.x)") }
+}
+
 pub fn outline(name: &str, format: Format) -> Table {
     let columns = [
         ("id", "bigint"),
@@ -87,7 +93,7 @@ impl<'a> Subject<'a> {
         self.shell.sql(&sql.replace("{t}", &name).replace("{rows}", &rows(engine)))
     }
 
-    fn digest(&mut self) -> Rows {
+    pub fn digest(&mut self) -> Rows {
         self.sql(match self.shell.engine {
             Engine::Trino => r#"SELECT count(*), checksum(ROW(id, "select", g, d, s)) FROM {t}"#,
             _ => "SELECT count(*), sum(hash(*)) FROM {t}",
@@ -160,6 +166,16 @@ impl<'a> Subject<'a> {
         self.table.layout = Layout { from_partition: None, ..layout };
     }
 
+    pub fn assert_has_five_cuts(&mut self) {
+        let path = if self.table.format == Format::Delta { "_metadata.file_path" } else { "_file" };
+        let leaf = format!(
+            "CASE WHEN `{AWKWARD}` < 300 THEN int(d < '2026-02-01') WHEN s.x < 500 THEN 2
+             ELSE 3 + int(`{AWKWARD}` < 700) END"
+        );
+        let leaves = self.sql(&format!("SELECT count(DISTINCT {leaf}) FROM {{t}} GROUP BY {path}"));
+        assert_eq!(leaves, [[1]; 5]);
+    }
+
     /// The script fails with this in its message, and the table keeps its files.
     pub fn is_stopped(&mut self, layout: &Layout, message: &str) {
         let (before, script) = (self.files(&[]), self.script(layout));
@@ -171,7 +187,7 @@ impl<'a> Subject<'a> {
 }
 
 /// The share of the pairs of files whose bounds, at `at` and after it, overlap.
-fn overlap(files: &Rows, at: usize) -> f64 {
+pub fn overlap(files: &Rows, at: usize) -> f64 {
     let below = |a: &Value, b: &Value| (a.as_i64(), a.as_str()) < (b.as_i64(), b.as_str());
     let pairs = files.iter().flat_map(|a| files.iter().map(move |b| (a, b)));
     let apart = pairs.filter(|(a, b)| below(&a[at + 1], &b[at]) || below(&b[at + 1], &a[at]));

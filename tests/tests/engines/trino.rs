@@ -21,6 +21,7 @@ fn trino_makes_every_move_that_it_is_offered() {
     let Some(shell) = &mut other_engine(Engine::Trino) else { return };
     shell.sql("CREATE SCHEMA ice.db");
     shell.sql("CREATE SCHEMA delta.db");
+    crate::dbt::build_on_trino(shell);
 
     let mut iceberg =
         Subject::create(shell, outline("ice.db.it's-a table", Format::Iceberg), &SMALL_FILES);

@@ -81,7 +81,7 @@ fn race(
     let (lake, options) = (Lake::open(subject.table.to_str().unwrap())?, Options::default());
     let other_writer = std::sync::Mutex::new(Some(other_writer));
     let progress = |_| other_writer.lock().unwrap().take().into_iter().for_each(|write| write());
-    Ok(lake.rewrite(&plan.tables[0], &options)?.run(&progress)?.version)
+    Ok(lake.rewrite(&plan.tables[0], &plan.settings, &options)?.run(&progress)?.version)
 }
 
 #[test]

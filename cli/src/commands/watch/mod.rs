@@ -15,7 +15,8 @@ use lakeplan_planner::drift;
 use super::apply::RewriteArgs;
 use crate::inputs::DefaultArgs;
 use crate::options::PlanOptions;
-use crate::output::{Output, print_exactly, printable};
+use crate::output::{Output, print_error, print_exactly, printable};
+use crate::signals::is_interrupted;
 use state::Store;
 
 #[derive(clap::Args)]
@@ -23,7 +24,7 @@ pub struct Args {
     /// A folder that query logs arrive in, or one log that grows
     #[arg(long, value_name = "DIR", required = true, num_args = 1..)]
     log: Vec<PathBuf>,
-    /// A table, a folder of tables, or a storage URL
+    /// A table, a folder of tables, a storage URL, or sc://host:port
     #[arg(long)]
     lake: String,
     /// Make one round and exit, as for cron
@@ -76,8 +77,10 @@ pub fn run(args: Args, output: Output) -> Result<()> {
         });
         match outcome {
             // What fails at the start is most likely a wrong argument.
-            outcome if args.once || (is_first && outcome.is_err()) => return outcome,
-            Err(error) => eprintln!("error: {}", printable(&format!("{error:#}"))),
+            outcome if args.once || is_interrupted() || (is_first && outcome.is_err()) => {
+                return outcome;
+            }
+            Err(error) => print_error(&error),
             Ok(()) => {}
         }
         is_first = false;

@@ -11,7 +11,8 @@ use lakeplan_planner::{Plan, Workload, ddl, replay};
 use super::Args;
 use super::report::{Rewrite, Round};
 use super::state::Store;
-use crate::commands::apply::{Consent, Step};
+use crate::commands::apply::{Consent, Step, carry_out};
+use crate::inputs::open_lake;
 
 /// `None` if there is nothing to do and that has been said before.
 pub fn run(args: &Args, store: &mut Store, is_first: bool) -> Result<Option<Round>> {
@@ -26,7 +27,7 @@ pub fn run(args: &Args, store: &mut Store, is_first: bool) -> Result<Option<Roun
         return Ok(None);
     }
 
-    let lake = Lake::open(&args.lake)?;
+    let lake = open_lake(&args.lake)?;
     let time = Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
     let days = state.inbox.log().dates().map(|(first, last)| [first, last].map(from_days));
     let mut round = Round { time, read, days, ..Round::default() };
@@ -45,8 +46,9 @@ pub fn run(args: &Args, store: &mut Store, is_first: bool) -> Result<Option<Roun
 fn look(args: &Args, lake: &Lake, store: &mut Store, round: &mut Round) -> Result<()> {
     let (log, defaults) = (store.state.inbox.log(), args.defaults.get());
     let Some((_, today)) = log.dates() else { return Ok(()) };
-    let outlines = lake.statistics(&Wanted::outlines())?.statistics;
+
     let remembered = log.between(today - MEMORY_WINDOWS * i64::from(args.window) + 1..);
+    let outlines = lake.outlines(&remembered, &defaults)?;
     let history = remembered.resolve(&outlines, &defaults);
     let patience = if args.no_wait { 0 } else { args.window };
     let Some(decision) =
@@ -114,15 +116,12 @@ fn replan(
 fn apply(args: &Args, lake: &Lake, planned: &Plan, round: &mut Round) {
     let options = args.rewrite.options();
     let consent = Consent { yes: true, s3_writers_safe: args.s3_writers_safe };
-    let carry_out = |table| -> Result<()> {
-        let rewrite = lake.rewrite(table, &options)?;
-        if consent.is_given(&[Step::new(table, rewrite.preview())], rewrite.is_on_s3())? {
-            rewrite.run(&|_| ())?;
-        }
-        Ok(())
+    let rewrite = |table| {
+        let pending = lake.rewrite(table, &planned.settings, &options)?;
+        carry_out(vec![(Step::of(table, &pending), Some(pending))], consent)
     };
     for ((table, _), report) in ddl::rewrites(planned).into_iter().zip(&mut round.tables) {
-        report.error = carry_out(table).err().map(|error| format!("{error:#}"));
+        report.error = rewrite(table).err().map(|error| format!("{error:#}"));
         report.applied = report.error.is_none();
     }
 }

@@ -259,7 +259,10 @@ impl<'t, 'a> PushDown<'t, 'a> {
             };
             let source = pair.map(|(a, b)| if a == column { b } else { a });
             if rejects_nulls(condition, &|other| other == column) {
-                self.send(*side, join_key(column, source));
+                self.send(*side, join_key(column, None));
+                source
+                    .into_iter()
+                    .for_each(|source| self.send(*side, join_key(column, Some(source))));
             }
         }
     }

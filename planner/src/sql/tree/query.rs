@@ -65,8 +65,14 @@ impl Tree<'_> {
 impl Reading<'_> {
     fn scan(&self, id: ScanId, conditions: &[Expr]) -> Scan {
         let (mut parts, mut runtime_filters) = (Vec::new(), Vec::new());
+        let mut required = Vec::new();
         for condition in conditions {
             match condition {
+                Expr::Call(Op::JoinKey(None), key) => {
+                    let key = key.first().and_then(|key| self.scan_column(key.column()?));
+                    required
+                        .extend(key.map(|key| key.column).filter(|key| !required.contains(key)));
+                }
                 Expr::Call(Op::JoinKey(source), key) => {
                     let filter = source
                         .and_then(|source| self.runtime_filter(key.first()?.column()?, source));
@@ -82,7 +88,13 @@ impl Reading<'_> {
             }
         }
         let table = self.tree.scans[id].name.clone();
-        Scan { table, predicate: Predicate::And(parts), columns: self.columns(id), runtime_filters }
+        Scan {
+            table,
+            predicate: Predicate::And(parts),
+            columns: self.columns(id),
+            runtime_filters,
+            required,
+        }
     }
 
     /// A source that is a union has keys that no single scan yields, and sends no filter.
