@@ -7,9 +7,10 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Statistics, Table, sample};
 use crate::layout::{LayoutKind, PartitionField};
-use crate::{ColumnType, Layout, Name, Value, units};
+use crate::log::spelling;
+use crate::{ColumnType, Layout, Name, Value, calendar, units};
 
-const VERSION: u32 = 1;
+const VERSION: u64 = 1;
 /// The largest integer that every JSON reader keeps exact.
 const SAFE_INTEGER: u128 = (1 << 53) - 1;
 
@@ -29,7 +30,8 @@ pub enum StatisticsError {
 
 #[derive(Serialize, Deserialize)]
 struct Document<T> {
-    version: u32,
+    #[serde(deserialize_with = "count")]
+    version: u64,
     tables: T,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     views: Vec<super::View>,
@@ -49,7 +51,7 @@ impl Statistics {
         let document: Document<Vec<Table>> =
             serde_path_to_error::deserialize(&mut serde_json::Deserializer::new(source))?;
         if document.version != VERSION {
-            return Err(StatisticsError::Version(document.version));
+            return Err(StatisticsError::Version(document.version.try_into().unwrap_or(u32::MAX)));
         }
         let mut seen = BTreeSet::new();
         let is_repeat = |table: &&Table| !seen.insert(table.name.to_string().to_lowercase());
@@ -80,7 +82,14 @@ impl<'de> Deserialize<'de> for Table {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let mut table = Table::deserialize(deserializer)?;
         let read = |column_type: &ColumnType, value: &Value| {
-            column_type.parse(&ColumnType::String.format(value))
+            let text = ColumnType::String.format(value);
+            // A date in another spelling, where it can be read only one way.
+            let respelled = || {
+                let is_date = column_type.is_temporal() && text.parse::<f64>().is_err();
+                let micros = spelling::time(&text, &mut None).ok().filter(|_| is_date)?;
+                column_type.parse(&calendar::from_micros(micros).to_string())
+            };
+            column_type.parse(&text).or_else(respelled)
         };
         convert_values(&mut table, read)
             .and_then(|()| settle_layout(&mut table))
@@ -185,6 +194,23 @@ fn check(table: &Table) -> Result<(), String> {
 pub(super) fn size<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
     let text = ColumnType::String.format(&Value::deserialize(deserializer)?);
     units::parse_bytes(&text).map_err(D::Error::custom)
+}
+
+/// A whole number, which may be written `5e6` or in quotes.
+pub(super) fn count<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
+    Ok(optional_count(deserializer)?.unwrap_or(0))
+}
+
+pub(super) fn optional_count<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<u64>, D::Error> {
+    let read = |value: Value| {
+        let text = ColumnType::String.format(&value);
+        let whole = || text.parse::<f64>().ok().filter(|n| *n >= 0.0 && n.fract() == 0.0);
+        let count = text.parse().ok().or_else(|| whole().map(|number| number as u64));
+        count.ok_or_else(|| D::Error::custom(format!("`{text}` is not a count")))
+    };
+    Option::<Value>::deserialize(deserializer)?.map(read).transpose()
 }
 
 /// A layout as an object, or as a pin is written.

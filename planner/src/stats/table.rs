@@ -15,12 +15,13 @@ pub struct Table {
     #[serde(default)]
     pub format: Format,
     /// 0 where unknown.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "super::json::count")]
     pub rows: u64,
     /// 0 where unknown.
     #[serde(default, deserialize_with = "super::json::size")]
     pub bytes: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(deserialize_with = "super::json::optional_count")]
     pub file_count: Option<u64>,
     /// Every leaf in schema order, partition columns too. An array or a map is one leaf.
     pub columns: Vec<Column>,
@@ -83,8 +84,10 @@ pub struct Column {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max: Option<Value>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(deserialize_with = "super::json::optional_count")]
     pub distinct: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(deserialize_with = "super::json::optional_count")]
     pub nulls: Option<u64>,
     /// The part of the table's bytes that this column holds today.
     #[serde(default, skip_serializing_if = "Option::is_none")]
