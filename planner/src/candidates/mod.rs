@@ -55,7 +55,10 @@ pub fn candidates(replay: &Replay, effort: Effort) -> Vec<Candidate> {
     if !today.is_empty() {
         found.extend(search.ordered(&[], search.effort_for(&[])));
     }
-    if let Some(fields) = search.best_partitions().filter(|fields| fields != today) {
+    // New partitions replace a Delta table, which a first answer need not even show.
+    let is_only_shown = table.format == Format::Delta && !settings.may_replace(&table.name);
+    let partitions = (!settings.quick || !is_only_shown).then(|| search.best_partitions());
+    if let Some(fields) = partitions.flatten().filter(|fields| fields != today) {
         found.extend(search.ordered(&fields, search.effort_for(&fields)));
         found.push(search.at_best_size(
             search.priced(search.complete(Layout::partitioned(fields), search.sizes[0])),

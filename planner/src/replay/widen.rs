@@ -38,27 +38,22 @@ struct Extremes {
 
 impl Extremes {
     fn of(axis: &Axis, rows: &[u32]) -> Self {
-        // Floats, because their min and max compile without branches. Both lanes seek the
-        // greatest: the second holds ranks counted down from the top, and a null is 0 in both.
+        // Both lanes seek the greatest: the second holds ranks counted down from the top, and a
+        // null is 0 in both. Integer min and max compile without branches, in wasm too.
         const TOP: u32 = 1 << 23;
-        let (mut top, mut values) = ([[0.0f32; 2]; 3], 0);
+        let (mut top, mut values) = ([[0u32; 2]; 3], 0);
         for row in rows {
             let rank = axis.ranks[*row as usize];
-            let mut carried = [rank, TOP.wrapping_sub(rank) % TOP].map(|n| n as i32 as f32);
+            let mut carried = [rank, TOP.wrapping_sub(rank) % TOP];
             for kept in &mut top {
                 for lane in 0..2 {
                     let (a, b) = (kept[lane], carried[lane]);
-                    (kept[lane], carried[lane]) =
-                        (if a > b { a } else { b }, if a < b { a } else { b });
+                    (kept[lane], carried[lane]) = (a.max(b), a.min(b));
                 }
             }
             values += u32::from(rank > 0);
         }
-        Extremes {
-            least: top.map(|kept| TOP - kept[1] as u32),
-            greatest: top.map(|kept| kept[0] as u32),
-            values,
-        }
+        Extremes { least: top.map(|kept| TOP - kept[1]), greatest: top.map(|kept| kept[0]), values }
     }
 }
 
