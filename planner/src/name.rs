@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
 /// A table name or a column path, written `a.b`. A part that holds a dot or a backtick is
 /// written in backticks.
@@ -26,7 +27,7 @@ impl Name {
     /// Whether this name's last parts are `suffix`, in any letter case, as SQL engines compare.
     pub fn ends_with(&self, suffix: &Name) -> bool {
         let same = |a: &String, b: &String| {
-            a.eq_ignore_ascii_case(b) || (!a.is_ascii() && a.to_lowercase() == b.to_lowercase())
+            a.eq_ignore_ascii_case(b) || (!a.is_ascii() && folded(a) == folded(b))
         };
         let mut pairs = self.0.iter().rev().zip(suffix.0.iter().rev());
         self.0.len() >= suffix.0.len() && pairs.all(|(a, b)| same(a, b))
@@ -42,6 +43,11 @@ impl Name {
         let items = split_outside_backticks(text, ',').map(str::trim);
         items.filter(|item| !item.is_empty()).map(Name::from).collect()
     }
+}
+
+/// One part of a name as it is compared: in lower case, with accents composed.
+pub(crate) fn folded(part: &str) -> String {
+    if part.is_ascii() { part.to_ascii_lowercase() } else { part.to_lowercase().nfc().collect() }
 }
 
 fn split_outside_backticks(text: &str, separator: char) -> impl Iterator<Item = &str> {

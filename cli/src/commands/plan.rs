@@ -151,9 +151,9 @@ fn notes(plan: &Plan) -> String {
 }
 
 fn skipped(coverage: &lakeplan_planner::workload::Coverage) -> String {
-    coverage
-        .skipped
-        .iter()
-        .map(|skipped| format!("  skipped {}: {}\n", skipped.count, skipped.reason))
-        .collect()
+    let lists = [("skipped", &coverage.skipped), ("understood in part", &coverage.partial)];
+    let lines = lists.into_iter().flat_map(|(what, list)| {
+        list.iter().map(move |runs| format!("  {what} {}: {}\n", runs.count, runs.reason))
+    });
+    lines.collect()
 }

@@ -10,20 +10,25 @@ use crate::engine::{Reader, statistics_columns};
 use crate::layout::{PartitionField, Transform};
 use crate::log::csv::{DELIMITERS, has_escapes, reader};
 use crate::log::spelling::number;
-use crate::schema_text::{create, detail, respell_layout};
+use crate::schema_text::detail::{self, key};
+use crate::schema_text::{create, respell_layout};
 use crate::sql::parse_time;
 
 use crate::stats::{Column, FileColumn, Files, Format, SampleBuilder, Table};
 use crate::{ColumnType, Engine, Layout, LayoutKind, Name, Statistics, Value};
 
-const COLUMNS: [&str; 5] = ["lakeplan_table", "part", "about", "data", "total_rows"];
+const COLUMNS: [&str; 5] = ["lakeplantable", "part", "about", "data", "totalrows"];
+const KINDS: [&str; 13] = [
+    "column", "commit", "create", "detail", "error", "files", "format", "kept", "leaf", "sample",
+    "sizes", "snapshot", "struct",
+];
 const AGAIN: &str = "download the whole result again, and do not save it from a spreadsheet";
 
 type Cells = Vec<Option<String>>;
 
 /// One row of the result.
 struct Part {
-    kind: String,
+    kind: &'static str,
     about: String,
     data: String,
 }
@@ -33,8 +38,8 @@ struct Fetched(Vec<Part>);
 
 fn header(text: &str) -> Option<&str> {
     let is_header = |line: &&str| {
-        let line = line.to_lowercase();
-        COLUMNS.iter().all(|column| line.contains(column)) && !line.contains("select ")
+        let line = key(line);
+        COLUMNS.iter().all(|column| line.contains(column)) && !line.contains("select")
     };
     text.lines().take(20).filter(|line| line.len() < 200).find(is_header)
 }
@@ -70,19 +75,22 @@ fn split(text: &str) -> Result<BTreeMap<String, Fetched>, String> {
         .find(|delimiter| header.as_bytes().contains(delimiter))
         .unwrap_or(b',');
     let (_, body) = text.split_once(header).unwrap_or_default();
-    let names: Vec<_> =
-        header.split(char::from(delimiter)).map(|name| name.trim_matches(['"', ' '])).collect();
-    let places =
-        COLUMNS.map(|column| names.iter().position(|name| name.eq_ignore_ascii_case(column)));
+    let names: Vec<_> = header.split(char::from(delimiter)).map(key).collect();
+    let places = COLUMNS.map(|column| names.iter().position(|name| name == column));
     let has_escapes = has_escapes(&body[..body.floor_char_boundary(1 << 16)]);
     let (mut tables, mut rows, mut expected) = (BTreeMap::new(), 0, None);
     for record in reader(delimiter, has_escapes, body.as_bytes()).into_records().flatten() {
         let cells = places.map(|place| Some(record.get(place?)?.trim()));
         if let [Some(table), Some(kind), Some(about), Some(data), Some(total)] = cells
             && let Some(total) = number(total, true)
+            && !(kind.is_empty() && data.is_empty())
         {
-            let part =
-                Part { kind: kind.to_owned(), about: about.to_owned(), data: data.to_owned() };
+            let Some(kind) = KINDS.into_iter().find(|known| *known == key(kind)) else {
+                return Err(format!(
+                    "table `{table}`: `{kind}` is not a part that a script fetches; {AGAIN}"
+                ));
+            };
+            let part = Part { kind, about: about.to_owned(), data: data.to_owned() };
             tables.entry(table.to_owned()).or_insert(Fetched(Vec::new())).0.push(part);
             expected = expected.max(Some(total as u64));
             rows += 1;
@@ -128,6 +136,9 @@ impl Fetched {
     }
 
     fn table(&self, name: Name) -> Result<Table, String> {
+        if !self.0.iter().any(|part| part.kind == "kept") {
+            return Err(format!("some of its rows are missing or were changed; {AGAIN}"));
+        }
         let mut table = Table { name, columns: self.columns()?, ..self.declared()? };
         let kept = self.all::<Vec<Vec<String>>>("kept")?.pop().unwrap_or_default().1;
         let kept: Vec<_> =

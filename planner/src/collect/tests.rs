@@ -76,6 +76,7 @@ fn writes(path: &str, days: &[i64], part: &str, history: &[serde_json::Value]) -
     let files = days.iter().map(|day| json!(["100", "1", (day * DAY - 5).to_string()]));
     let totals = format!("1,{},1,{path}/f", 100 * days.len());
     let mut rows = vec![
+        ["kept".into(), String::new(), "[]".into()],
         ["column".into(), "1".into(), json!(["d", "int"]).to_string()],
         ["files".into(), totals, serde_json::Value::from_iter(files).to_string()],
     ];
@@ -138,4 +139,15 @@ fn snapshots_give_rates_and_dynamic_overwrites() {
     assert!(
         writes("t", &[], "snapshot", &[snapshot(1, "overwrite", "9", "true")]).dynamic_overwrite
     );
+}
+
+#[test]
+fn a_result_saved_again_is_read_whole_or_refused() {
+    let read = |text: String| read_statistics("result.csv", text.as_bytes());
+    let saved = RESULT.replace("lakeplan_table", "Lakeplan Table").replace(",column,", ",COLUMN,");
+    assert_eq!(read(saved + "Total,,,,25\n").unwrap(), read(RESULT.into()).unwrap());
+    let renamed = read(RESULT.replace(",sample,", ",probe,")).unwrap_err();
+    assert!(renamed.problem.contains("`probe` is not a part"));
+    let moved = read(RESULT.replace("shop.t,sample", "shop.u,sample")).unwrap_err();
+    assert!(moved.problem.contains("`shop.u`: some of its rows are missing"));
 }

@@ -169,6 +169,24 @@ fn no_value_path_or_comment_gets_in() {
 }
 
 #[test]
+fn a_fitted_layout_is_shared_without_its_cuts() {
+    let mut plan = made_up(1, 4);
+    let cuts = serde_json::from_str(r#"[[0, "SECRET"], null, null]"#).ok();
+    let entry = &mut plan.tables[0];
+    let fitted = Layout { kind: LayoutKind::Fitted, cuts, ..entry.options[0].layout.clone() };
+    (entry.table.layout, entry.options[0].layout) = (fitted.clone(), fitted);
+    plan.settings.budget = None;
+    plan.rebuild_frontier();
+    assert!(plan.to_json().contains("SECRET"));
+    let link = exact(&plan, &Sharing::default());
+    assert!(!contents(&link).unwrap().contains("SECRET"));
+    let opened = open(&link).unwrap().plan;
+    assert_eq!(opened.tables[0].layout, Layout { cuts: None, ..plan.tables[0].layout.clone() });
+    assert_eq!(opened.scan_bytes_after, plan.scan_bytes_after);
+    assert!(ddl::script(&opened).contains("NO STATEMENT: its cut values are missing"));
+}
+
+#[test]
 fn a_move_that_needs_what_a_link_lacks_gets_no_statement() {
     let mut plan = made_up(1, 5);
     let column = plan.tables[0].table.columns[9].name.to_string();

@@ -50,6 +50,12 @@ pub fn has_escapes(head: &str) -> bool {
             .any(|w| w.ends_with(b"\"\"") && !b"\\,;\t|\n".contains(&w[0]))
 }
 
+/// Whether the cell labels a spreadsheet's row of totals.
+pub fn is_total(cell: &[u8]) -> bool {
+    let labels = ["total", "totals", "grand total", "sum"];
+    labels.iter().any(|label| cell.trim_ascii().eq_ignore_ascii_case(label.as_bytes()))
+}
+
 fn is_query(cell: &str) -> bool {
     purpose(cell) == Purpose::Read
         && Lexer::new(cell).skip(1).any(|token| token.is_any(&["from", "into", "set"]))
@@ -112,6 +118,18 @@ impl Shape {
         Some(Shape { delimiter, has_escapes, skipped, header, columns })
     }
 
+    /// Whether the row is a total, a Markdown fence, or the units under the header.
+    fn is_decoration(&self, row: &ByteRecord, is_first: bool) -> bool {
+        let is_sql = |field: &Option<(Field, u8)>| matches!(field, Some((Field::Sql, _)));
+        let sql = self.columns.iter().position(is_sql).and_then(|column| row.get(column));
+        let is_label = |cell: &[u8]| cell.starts_with(b"```") || is_total(cell);
+        let has_digits = || row.iter().flatten().any(u8::is_ascii_digit);
+        match sql.unwrap_or_default().trim_ascii() {
+            b"" | b"-" => row.iter().any(is_label) || (is_first && !has_digits()),
+            sql => is_label(sql),
+        }
+    }
+
     pub fn read(&self, input: Stream, intake: &mut Intake) -> Result<(), Problem> {
         let mut reader = reader(self.delimiter, self.has_escapes, input as Box<dyn BufRead>);
         let (mut row, mut index) = (ByteRecord::new(), 0);
@@ -122,6 +140,7 @@ impl Shape {
             if index <= self.skipped
                 || row.iter().all(is_blank)
                 || row.iter().eq(self.header.iter().map(String::as_bytes))
+                || self.is_decoration(&row, index == self.skipped + 1)
             {
                 continue;
             }

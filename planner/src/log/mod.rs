@@ -6,7 +6,7 @@
 pub(crate) mod csv;
 mod fields;
 mod intake;
-mod json;
+pub(crate) mod json;
 mod resolve;
 mod sample;
 mod script;
@@ -128,6 +128,11 @@ impl Log {
     /// The runs on the given days since 1970. Runs with no time are on no day.
     pub fn between(&self, days: impl RangeBounds<i64>) -> Log {
         Log { days: self.days.between(days), views: self.views.clone(), ..Log::default() }
+    }
+
+    /// The same counts with about `runs` of the sampled runs, and at least one of each template.
+    pub fn thinned(&self, runs: usize) -> Log {
+        Log { days: self.days.thinned(runs), views: self.views.clone(), ..Log::default() }
     }
 
     /// The first and last day with a run, where the log has times.

@@ -142,7 +142,8 @@ impl Resolver<'_> {
                     shown.get_or_insert(run);
                 }
                 Err(error) => {
-                    let lost_bytes = (error != SqlError::NoTable).then(|| bytes_of(run.weight));
+                    let lost_bytes = (!matches!(error, SqlError::NoTable | SqlError::OnlyStream))
+                        .then(|| bytes_of(run.weight));
                     self.skip(&error.to_string(), run.weight, lost_bytes, || match &error {
                         SqlError::Syntax(why) => {
                             format!("{} -- {}", excerpt(&run.text), excerpt(why))

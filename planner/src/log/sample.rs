@@ -5,7 +5,7 @@
 //! the weight of both. Totals stay exact and every estimate stays unbiased. Templates are folded
 //! the same way, rarest first, if even one run for each is too much.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeBounds;
 
 use serde::{Deserialize, Serialize};
@@ -237,18 +237,20 @@ impl Days {
             *self = other;
             return;
         }
-        for (date, day) in other.days {
-            let own = self.days.entry(date).or_default();
-            day.dropped.into_iter().for_each(|(reason, runs)| own.drop_runs(&reason, runs));
-            for (template, cell) in day.cells {
-                let own = own.cells.entry(template).or_default();
-                let before = if own.count == 0 { Size::default() } else { own.size() };
-                own.merge(cell);
-                own.thin_to(self.runs_per_cell);
-                self.size.replace(before, own.size());
-            }
-        }
+        other.days.into_iter().for_each(|(date, day)| self.add_day(date, day));
         self.fit();
+    }
+
+    fn add_day(&mut self, date: i64, day: Day) {
+        let own = self.days.entry(date).or_default();
+        day.dropped.into_iter().for_each(|(reason, runs)| own.drop_runs(&reason, runs));
+        for (template, cell) in day.cells {
+            let own = own.cells.entry(template).or_default();
+            let before = if own.count == 0 { Size::default() } else { own.size() };
+            own.merge(cell);
+            own.thin_to(self.runs_per_cell);
+            self.size.replace(before, own.size());
+        }
     }
 
     pub fn between(&self, range: impl RangeBounds<i64>) -> Days {
@@ -258,6 +260,23 @@ impl Days {
             ..Days::default()
         };
         days.measure();
+        days
+    }
+
+    /// About `runs` runs. Where one for each template and day is too many, days are joined, down
+    /// to the first and the last.
+    pub fn thinned(&self, runs: usize) -> Days {
+        let templates: BTreeSet<_> = self.days.values().flat_map(|day| day.cells.keys()).collect();
+        let per_template = runs / templates.len().max(1);
+        let dates: Vec<i64> = self.days.range(UNDATED + 1..).map(|(date, _)| *date).collect();
+        let kept = per_template.max(2).min(dates.len());
+        let joined = |date: i64| match dates.binary_search(&date) {
+            Ok(at) if kept > 1 => dates[at * kept / dates.len() * (dates.len() - 1) / (kept - 1)],
+            _ => date,
+        };
+        let mut days =
+            Days { runs_per_cell: (per_template / kept.max(1)).max(1), ..Days::default() };
+        self.days.iter().for_each(|(date, day)| days.add_day(joined(*date), day.clone()));
         days
     }
 

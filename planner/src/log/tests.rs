@@ -82,6 +82,29 @@ fn packed_and_wide_text_reads_as_plain_text_does() {
 }
 
 #[test]
+fn totals_units_and_fences_are_not_runs() {
+    let rows = "```csv\nsql,count,duration\n,,ms\nSELECT a FROM t,3,5\nTotal,3,5\n```\n";
+    let coverage = resolve(&log(rows)).coverage;
+    assert_eq!((coverage.total, coverage.understood), (3, 3));
+}
+
+#[test]
+fn a_thinned_log_keeps_every_count() {
+    let run = |n: i64| {
+        json!({"sql": format!("SELECT a FROM t WHERE x = {n}"), "time": (DAY + n % 10) * 86_400})
+            .to_string()
+            + "\n"
+    };
+    let whole = log((0..500).map(run).collect::<String>());
+    for runs in [2, 4, 40] {
+        let workload = resolve(&whole.thinned(runs));
+        let template = &workload.templates[0];
+        assert_eq!((template.count(), workload.dates()), (500, whole.dates()));
+        assert!((runs / 4..=runs).contains(&template.queries().count()));
+    }
+}
+
+#[test]
 fn what_is_left_out_is_counted() {
     let run = |status: &str, cached: bool| json!({"sql": SQL, "status": status, "from_result_cache": cached, "read_bytes": 10});
     let twice = json!({"sql": SQL, "query_id": "q", "time": "2026-11-25", "read_bytes": 30});

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use crate::layout::PartitionField;
-use crate::log::csv::{DELIMITERS, has_escapes, reader};
+use crate::log::csv::{DELIMITERS, has_escapes, is_total, reader};
 use crate::log::spelling::number;
 use crate::stats::{Format, Table};
 use crate::{Layout, LayoutKind, Name, Statistics};
@@ -13,7 +13,8 @@ use crate::{Layout, LayoutKind, Name, Statistics};
 /// Cells by their [`key`].
 pub type Row = BTreeMap<String, String>;
 
-fn key(name: &str) -> String {
+/// A heading's words, in any spelling, run together.
+pub fn key(name: &str) -> String {
     name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
 }
 
@@ -80,7 +81,9 @@ fn delimited_rows(text: &str) -> Vec<Row> {
         let is_rule = |cell: &str| cell.chars().all(|c| "+-=: ".contains(c));
         if record.iter().any(|cell| key(cell) == "sizeinbytes") {
             header = record.iter().map(key).collect();
-        } else if record.iter().filter(|cell| !is_rule(cell)).count() > 1 {
+        } else if record.iter().filter(|cell| !is_rule(cell)).count() > 1
+            && !record.get(0).is_some_and(|cell| is_total(cell.as_bytes()))
+        {
             rows.push(
                 header
                     .iter()

@@ -9,7 +9,7 @@ mod tests;
 use std::collections::BTreeSet;
 use std::io::Read;
 
-use crate::log::source;
+use crate::log::{json, source};
 use crate::sql::lexer::Lexer;
 use crate::sql::text::{Purpose, after_created, purpose, statements};
 use crate::stats::{Table, Writes};
@@ -74,7 +74,8 @@ fn decode(bytes: &[u8]) -> Result<String, String> {
 
 /// Whether the text is lakeplan's own JSON, by its first key.
 fn is_document(text: &str) -> bool {
-    let start: String = text.chars().filter(|c| !c.is_whitespace()).take(12).collect();
+    let start: String =
+        json::after_notes(text).chars().filter(|c| !c.is_whitespace()).take(12).collect();
     ["{\"version\"", "{\"tables\"", "{\"views\""].iter().any(|key| start.starts_with(key))
 }
 
@@ -82,6 +83,8 @@ fn read_text(text: &str) -> Result<Statistics, String> {
     if collect::is_result(text) {
         return collect::read(text);
     }
+    let bare = json::after_notes(text);
+    let text = if json::starts(bare) { bare.trim_end().trim_end_matches("```") } else { text };
     let is_json = text.trim_start().starts_with(['{', '[']);
     if is_document(text) || (is_json && !text.lines().any(detail::is_start)) {
         return Statistics::from_json(text).map_err(|error| error.to_string());

@@ -104,3 +104,16 @@ fn logs_are_not_statistics() {
         assert!(!is_statistics(log.as_bytes()), "{log}");
     }
 }
+
+#[test]
+fn typed_statistics_are_read_as_people_write_them() {
+    let clean = r#"{"version": 1, "tables": [{"name": "t", "rows": 5000000, "file_count": 12,
+        "columns": [{"name": "d", "type": "date", "min": "2025-01-15", "max": "2026-11-20", "distinct": 600}]}]}"#;
+    let typed = (clean.replace(": 1,", ": 1.0,").replace("5000000", "5e6").replace("12", "\"12\""))
+        .replace("2025-01-15", "15 Jan 2025")
+        .replace("2026-11-20", "11/20/2026");
+    let fenced = format!("```json\n{typed}\n```\n");
+    assert!(is_statistics(fenced.as_bytes()));
+    assert_eq!(read(&fenced), read(clean));
+    assert!(read_statistics("s", clean.replace("2025-01-15", "1/2/2025").as_bytes()).is_err());
+}

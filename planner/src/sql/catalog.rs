@@ -8,6 +8,7 @@ use sqlparser::ast::Statement;
 
 use super::lexer::{Lexer, after_group, leading_name};
 use super::{Namespace, SqlError, parse, text};
+use crate::name::folded;
 use crate::stats::{Table, View};
 use crate::{ColumnType, Name};
 
@@ -70,20 +71,13 @@ impl<'a> Catalog<'a> {
         let view_names = views.iter().map(|known| (&known.view.name, true)).enumerate();
         let mut by_last_part = FxHashMap::<_, Vec<Entry>>::default();
         for (index, (name, is_view)) in table_names.chain(view_names) {
-            let entries = by_last_part.entry(name.last().to_lowercase()).or_default();
+            let entries = by_last_part.entry(folded(name.last())).or_default();
             if !entries.iter().any(|entry| entry.name.matches(name)) {
                 entries.push(Entry { name, is_view, index });
             }
         }
         let (claims, contested) = Default::default();
-        Catalog {
-            by_last_part,
-            tables,
-            views,
-            home: home.map(str::to_lowercase),
-            claims,
-            contested,
-        }
+        Catalog { by_last_part, tables, views, home: home.map(folded), claims, contested }
     }
 
     /// Notes the tables that were reached from two schemas, such as `sales.orders` and
@@ -135,6 +129,11 @@ impl<'a> Catalog<'a> {
         }
     }
 
+    /// Whether any table or view has this name, in any schema.
+    pub fn knows(&self, name: &str) -> bool {
+        self.by_last_part.contains_key(name)
+    }
+
     /// The known table that a name or a path means or, if it is ambiguous, all that it may mean.
     pub fn tables_meant(&'a self, written: &[String], namespace: &Namespace) -> Vec<&'a Name> {
         let Some(last) = written.last() else { return Vec::new() };
@@ -145,7 +144,7 @@ impl<'a> Catalog<'a> {
             Ok(_) => Vec::new(),
             Err(_) => {
                 let folder = last.trim_end_matches('/').rsplit('/').next().unwrap_or(last);
-                let namesakes = self.by_last_part.get(&folder.to_lowercase());
+                let namesakes = self.by_last_part.get(&folded(folder));
                 namesakes.into_iter().flatten().map(|entry| entry.name).collect()
             }
         }
@@ -182,7 +181,7 @@ impl<'a> Catalog<'a> {
         if let Some(found) = self.located(path) {
             return Ok(found);
         }
-        let mut folders = bare_path(path).rsplit('/').map(str::to_lowercase);
+        let mut folders = bare_path(path).rsplit('/').map(folded);
         let (name, parent) =
             (folders.next().unwrap_or_default(), folders.next().unwrap_or_default());
         let none = Namespace::default();
@@ -207,7 +206,7 @@ impl<'a> Catalog<'a> {
 fn qualify(written: &[String], namespace: &Namespace) -> Vec<String> {
     let schema = namespace.schema.as_ref().filter(|_| written.len() == 1);
     let catalog = namespace.catalog.as_ref().filter(|_| written.len() == 2 || schema.is_some());
-    let defaults = catalog.into_iter().chain(schema).map(|part| part.to_lowercase());
+    let defaults = catalog.into_iter().chain(schema).map(|part| folded(part));
     defaults.chain(written.iter().cloned()).collect()
 }
 
@@ -215,7 +214,7 @@ fn qualify(written: &[String], namespace: &Namespace) -> Vec<String> {
 fn overlap(known: &Name, wanted: &[String]) -> Option<usize> {
     let mut pairs = known.parts().iter().rev().zip(wanted.iter().rev()).enumerate().skip(1);
     pairs.try_fold(1, |shared, (depth, (known, wanted))| {
-        let known = known.to_lowercase();
+        let known = folded(known);
         let is_usual = |name: &str| depth == 2 && DEFAULT_CATALOGS.contains(&name);
         if known == *wanted {
             Some(shared + 1)
@@ -238,7 +237,7 @@ impl<'a> KnownTable<'a> {
     /// The top-level columns, in lower case.
     pub fn column_names(&self) -> Vec<String> {
         let firsts = self.table.columns.iter().filter_map(|column| column.name.parts().first());
-        let mut names: Vec<_> = firsts.map(|name| name.to_lowercase()).collect();
+        let mut names: Vec<_> = firsts.map(|name| folded(name)).collect();
         names.dedup();
         names
     }
@@ -249,7 +248,7 @@ fn index_paths(table: &Table) -> FxHashMap<String, Path<'_>> {
     for column in &table.columns {
         let parts = column.name.parts();
         for length in 1..=parts.len() {
-            let key = parts[..length].join(&SEPARATOR.to_string()).to_lowercase();
+            let key = folded(&parts[..length].join(&SEPARATOR.to_string()));
             let column_type = (length == parts.len()).then_some(&column.column_type);
             paths
                 .entry(key)
@@ -274,6 +273,6 @@ impl KnownView<'_> {
         let Some((_, rest)) = named.map(leading_name) else { return Vec::new() };
         let list = rest.get(..after_group(rest, 0)).unwrap_or_default();
         let names = list.windows(2).filter(|pair| pair[0].is_any(&["(", ","]));
-        names.map(|pair| pair[1].value().to_lowercase()).collect()
+        names.map(|pair| folded(&pair[1].value())).collect()
     }
 }

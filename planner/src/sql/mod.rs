@@ -18,6 +18,7 @@ mod lower;
 pub(crate) mod overwrite;
 mod parse;
 pub(crate) mod spark;
+mod table_phrase;
 #[cfg(test)]
 mod tests;
 pub(crate) mod text;
@@ -77,6 +78,8 @@ pub(crate) enum SqlError {
     AmbiguousTable(String),
     #[error("reads no table")]
     NoTable,
+    #[error("reads only a stream, which no layout changes")]
+    OnlyStream,
 }
 
 pub(crate) fn understand(

@@ -29,8 +29,8 @@ pub fn target(sql: &str) -> Option<(Vec<String>, Reach)> {
         }
         _ => top_level(&tokens).find_map(|at| inserted(&tokens[at..]))?,
     };
-    let folded = |part: String| if part.contains('/') { part } else { part.to_lowercase() };
-    Some((name.into_iter().map(folded).collect(), reach))
+    let fold = |part: String| if part.contains('/') { part } else { crate::name::folded(&part) };
+    Some((name.into_iter().map(fold).collect(), reach))
 }
 
 fn inserted(tokens: &[Token]) -> Option<(Vec<String>, Reach)> {

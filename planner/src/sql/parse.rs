@@ -5,7 +5,7 @@ use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::Token as Parsed;
 
 use super::dialect::Lakehouse;
-use super::lexer::{Kind, Lexer, Token, top_level};
+use super::lexer::{Kind, Lexer, Token, after_group, top_level};
 use super::translate::translate;
 use super::{MAX_DEPTH, MAX_STATEMENT_BYTES, SqlError, limits};
 
@@ -80,17 +80,31 @@ fn reading_part<'a, 'b>(tokens: &'b [Token<'a>]) -> Option<(&'b [Token<'a>], &'b
     let verb = tokens.first()?;
     let query_after = |start: usize| {
         let tail = &tokens[start..];
-        let query = &tail[top_level(tail).find(|at| starts_query(&tail[*at..]))?..];
+        // `INSERT INTO t TABLE u`
+        let is_table = |at: usize| at > 2 && tail[0].is("insert") && tail[at].is("table");
+        let query =
+            &tail[top_level(tail).find(|at| starts_query(&tail[*at..]) || is_table(*at))?..];
         // Trino's `WITH [NO] DATA`, and Athena's `UNLOAD (...) TO`.
         let is_end = |at: &usize| match &query[*at..] {
-            [with, .., data] if query.len() - at <= 3 => with.is("with") && data.is("data"),
+            [with, .., data] if with.is("with") => query.len() - at <= 3 && data.is("data"),
+            [on, conflict, ..] if on.is("on") && conflict.is("conflict") => true,
+            // The alias of the source in `REPLACE ON (...) (SELECT ...) AS s`.
+            [word, _] if word.is("as") => query[0].is("(") && *at == after_group(query, 0),
             [to, path, ..] => to.is("to") && path.kind == Kind::SingleQuoted,
             _ => false,
         };
         Some(&query[..top_level(query).find(is_end).unwrap_or(query.len())])
     };
     let is_insert = |at: &usize| matches!(&tokens[*at..], [verb, next, ..] if verb.is("insert") && next.is_any(&["into", "overwrite"]));
-    if verb.is_any(&["create", "replace", "cache", "unload"]) {
+    // Trino's `WITH SESSION a = 1` and `WITH FUNCTION f ...` come before the query.
+    let has_preamble = matches!(tokens, [with, kind, name, ..] if with.is("with") && kind.is_any(&["session", "function"]) && name.is_name() && !name.is("as"));
+    if verb.is("begin") {
+        reading_part(
+            &tokens[tokens.iter().position(|token| !token.is_any(&["begin", "atomic"]))?..],
+        )
+    } else if has_preamble {
+        Some((&[], query_after(1)?))
+    } else if verb.is_any(&["create", "replace", "cache", "unload", "copy"]) {
         Some((&[], query_after(0)?))
     } else if let Some(insert) = top_level(tokens).find(is_insert) {
         Some((&tokens[..insert], query_after(insert)?))

@@ -120,7 +120,9 @@ pub fn purpose(sql: &str) -> Purpose {
     let head = || Lexer::new(&sql[verb.end()..]).take(24).collect::<Vec<_>>();
     if verb.is("create") {
         view_name(&head()).map_or(Purpose::Read, Purpose::DefineView)
-    } else if verb.is_any(&READING_VERBS) {
+    } else if verb.is_any(&READING_VERBS)
+        || (verb.is_any(&["begin", "copy"]) && leads_to_query(&head()))
+    {
         Purpose::Read
     } else if verb.is("use") {
         used_namespace(&head())
@@ -129,6 +131,11 @@ pub fn purpose(sql: &str) -> Purpose {
     } else {
         Purpose::Unknown
     }
+}
+
+/// Whether a query follows `COPY`, or the `BEGIN` of a compound statement.
+fn leads_to_query(tokens: &[Token]) -> bool {
+    tokens.iter().find(|token| !token.is("atomic")).is_some_and(|next| next.is_any(&READING_VERBS))
 }
 
 /// The tokens after `CREATE ... KIND [IF NOT EXISTS]`, given those after `CREATE`.

@@ -8,6 +8,7 @@ use sqlparser::tokenizer::Token as Parsed;
 use super::constants::{HOLE, Unit};
 use super::lexer::{Kind, Lexer, Token, after_group, top_level};
 use super::parse::starts_query;
+use super::table_phrase;
 
 /// Keywords of other databases, and plain names in a lakehouse.
 const FOREIGN_KEYWORDS: [&str; 9] =
@@ -72,7 +73,18 @@ pub fn translate(tokens: &[Token], parsed: &mut Vec<Parsed>) {
                 true => emit(parsed, [Parsed::DuckIntDiv], 1),
                 false => emit(parsed, [Parsed::make_word(token.text, Some('`'))], 1),
             },
-            Kind::Word => rewrite(rest, parsed),
+            // A MERGE's `INSERT * EXCEPT (a)`.
+            Kind::Word
+                if token.is("except")
+                    && at > 1
+                    && follows(&["*"])
+                    && tokens[at - 2].is_any(&["insert", "set"]) =>
+            {
+                Some(after_group(rest, 1))
+            }
+            Kind::Word => {
+                table_phrase::rewrite(before, rest, parsed).or_else(|| rewrite(rest, parsed))
+            }
             _ => None,
         };
         at += rewritten.unwrap_or_else(|| {
@@ -182,6 +194,11 @@ fn rewrite(tokens: &[Token], parsed: &mut Vec<Parsed>) -> Option<usize> {
             if with.is("with") && schema.is("schema") && word.is("evolution") =>
         {
             Some(3)
+        }
+        [word, _, name, close, ..]
+            if word.is("identifier") && name.kind == Kind::Parameter && close.is(")") =>
+        {
+            emit(parsed, [Parsed::make_word(&format!("${{{}}}", name.text), None)], 4)
         }
         [word, open, name, close, ..] if word.is("identifier") && open.is("(") && close.is(")") => {
             let name = name.value();

@@ -4,6 +4,7 @@ use sqlparser::ast::{self, JoinConstraint, JoinOperator, ObjectName, TableFactor
 
 use super::scope::{Field, Rest, Scope, Source};
 use super::{Ctes, Env, Lowering, Result, Rows, lowercase, name_parts, unsupported};
+use crate::name::{Name, folded};
 use crate::predicate::Comparison;
 use crate::sql::Namespace;
 use crate::sql::catalog::{KnownView, Relation};
@@ -11,6 +12,21 @@ use crate::sql::tree::{Definition, Expr, JoinKind, Node, NodeId, Op};
 
 /// DuckDB reads a table by its path through these.
 const PATH_FUNCTIONS: [&str; 3] = ["delta_scan", "iceberg_scan", "read_parquet"];
+
+/// The metadata tables of a table, as Spark and Trino name them.
+const LISTINGS: [&str; 11] = [
+    "files",
+    "data_files",
+    "delete_files",
+    "entries",
+    "history",
+    "manifests",
+    "metadata_log_entries",
+    "partitions",
+    "properties",
+    "refs",
+    "snapshots",
+];
 
 impl<'a> Lowering<'_, 'a> {
     pub(super) fn from(&mut self, tables: &[TableWithJoins], scope: &mut Scope) -> Result<NodeId> {
@@ -129,7 +145,27 @@ impl<'a> Lowering<'_, 'a> {
         Ok(shared)
     }
 
+    /// The name by which a stream's rows go, if `table` is a stream.
+    fn stream_name(&self, table: &TableFactor) -> Option<String> {
+        let TableFactor::Table { name, alias, args, .. } = table else { return None };
+        let [only] = name.0.as_slice() else { return None };
+        only.as_ident().filter(|word| word.quote_style.is_none() && lowercase(word) == "stream")?;
+        match (args, alias) {
+            (None, Some(alias)) if alias.explicit || self.context.catalog.knows("stream") => None,
+            (_, Some(alias)) => Some(lowercase(&alias.name)),
+            (args, None) => {
+                Some(folded(Name::from(args.as_ref()?.args.first()?.to_string()).last()))
+            }
+        }
+    }
+
     pub(super) fn table(&mut self, table: &TableFactor, scope: &mut Scope) -> Result<NodeId> {
+        if let Some(name) = self.stream_name(table) {
+            self.tree.has_stream = true;
+            let Rows { node, fields } = self.unknown_rows();
+            scope.sources.push(Source { qualifier: vec![name], fields });
+            return Ok(node);
+        }
         let (rows, alias, mut qualifier) = self.nested(|this| match table {
             TableFactor::Table { name, alias, args: None, .. } => {
                 Ok((this.named_rows(name, scope.env)?, alias, name_parts(name)))
@@ -162,12 +198,8 @@ impl<'a> Lowering<'_, 'a> {
             && let Rest::Scan(scan) = rest.as_ref()
         {
             // `FROM orders` may be named `sales.orders` further on.
-            let full: Vec<_> = self.tree.scans[*scan]
-                .name
-                .parts()
-                .iter()
-                .map(|part| part.to_lowercase())
-                .collect();
+            let full: Vec<_> =
+                self.tree.scans[*scan].name.parts().iter().map(|part| folded(part)).collect();
             qualifier = if full.ends_with(&qualifier) { full } else { qualifier };
         }
         scope.sources.push(Source { qualifier, fields });
@@ -275,9 +307,33 @@ impl<'a> Lowering<'_, 'a> {
         let relation = match last.filter(|last| last.value.contains('/') && parts.len() <= 2) {
             Some(path) => self.context.catalog.at_path(folder(&path.value))?,
             None if is_metadata(&parts) => return Ok(self.unknown_rows()),
-            None => self.context.catalog.relation(&parts, env.namespace)?,
+            None => match self.context.catalog.relation(&parts, env.namespace)? {
+                Relation::Unknown(name) => match self.near_relation(&parts, env.namespace) {
+                    Some(_) if is_listing(&parts) => return Ok(self.unknown_rows()),
+                    near => near.unwrap_or(Relation::Unknown(name)),
+                },
+                known => known,
+            },
         };
         self.relation_rows(relation, env)
+    }
+
+    /// The known table behind a pipeline's `LIVE.t`, or Iceberg's `t.branch_b` and `t.files`.
+    fn near_relation(&self, parts: &[String], namespace: &Namespace) -> Option<Relation<'a>> {
+        let table = match parts {
+            [live, table @ ..] if live == "live" && table.len() == 1 => table,
+            [table @ .., last]
+                if is_listing(parts) || last.starts_with("branch_") || last.starts_with("tag_") =>
+            {
+                table
+            }
+            _ => return None,
+        };
+        self.context
+            .catalog
+            .relation(table, namespace)
+            .ok()
+            .filter(|found| !matches!(found, Relation::Unknown(_)))
     }
 
     fn cte_rows(&mut self, name: &str, env: Env) -> Result<Option<Rows>> {
@@ -340,6 +396,15 @@ fn folder(path: &str) -> &str {
 fn is_metadata(parts: &[String]) -> bool {
     matches!(parts, [.., schema, _] if schema == "information_schema")
         || matches!(parts, [catalog, _, _] if catalog == "system")
+        || parts
+            .last()
+            .and_then(|last| last.rsplit_once('$'))
+            .is_some_and(|(_, kind)| LISTINGS.contains(&kind))
+}
+
+/// Whether the name would be one of a table's metadata tables, were there such a table.
+fn is_listing(parts: &[String]) -> bool {
+    matches!(parts, [_, _, .., last] if LISTINGS.contains(&last.trim_start_matches("all_")))
 }
 
 /// The kind, whether the right side is the preserved one, and the condition.

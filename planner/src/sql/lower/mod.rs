@@ -83,7 +83,7 @@ impl<'e> Env<'e> {
 }
 
 fn lowercase(ident: &Ident) -> String {
-    ident.value.to_lowercase()
+    crate::name::folded(&ident.value)
 }
 
 fn name_parts(name: &ObjectName) -> Vec<String> {

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use super::text::{self, attribute};
 use crate::ColumnType;
+use crate::name::folded;
 use crate::predicate::{Comparison, Literal};
 use crate::sql::tree::{self, ColumnId, Expr, Op, ScanId, Tree};
 use crate::sql::{MAX_DEPTH, parse_time};
@@ -97,17 +98,17 @@ impl Reader<'_, '_> {
             .find_map(|id| self.scope.columns.get(&id).copied())
             .filter(|_| is_simple || may_be_new && !name.contains('#'));
         let column = known.or_else(|| {
-            let (scan, key) =
-                (self.scope.scan.filter(|_| may_be_new && is_simple)?, name.to_lowercase());
+            let (scan, key) = (self.scope.scan.filter(|_| may_be_new && is_simple)?, folded(name));
             let is_own = self.tree.scans[scan].is_open() && !key.contains(' ')
                 || self.tree.scans[scan].path(&key).is_some();
             is_own
                 .then(|| *self.scope.columns.entry(id).or_insert(self.tree.base_column(scan, &key)))
         })?;
         let fields = fields.split('.').skip(1);
-        Some(fields.fold(Expr::Column(column), |value, field| {
-            self.tree.field(value, &field.to_lowercase())
-        }))
+        Some(
+            fields
+                .fold(Expr::Column(column), |value, field| self.tree.field(value, &folded(field))),
+        )
     }
 
     /// What `subject` is tested against.

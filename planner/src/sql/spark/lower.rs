@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::expr::{Reader, Scope, without_null_checks};
 use super::text::{self, attribute};
 use super::{PlanNode, Role, SparkPlan};
-use crate::Name;
+use crate::name::{Name, folded};
 use crate::predicate::Comparison;
 use crate::schema_text::create::add_typed;
 use crate::sql::catalog::{Relation, SEPARATOR};
@@ -174,8 +174,7 @@ impl<'p, 'a> Lowering<'p, 'a> {
         // File scans print their columns with no space after the comma.
         let outputs: Vec<_> = outputs.iter().flat_map(|items| items.split(',')).collect();
         let named = outputs.iter().filter_map(|item| attribute(item));
-        let columns =
-            named.map(|(name, id, _)| (id, self.tree.base_column(scan, &name.to_lowercase())));
+        let columns = named.map(|(name, id, _)| (id, self.tree.base_column(scan, &folded(name))));
         let mut scope = Scope { columns: columns.collect(), scan: Some(scan) };
         self.mark_read(scan, node, &outputs);
         let lists =
@@ -205,7 +204,7 @@ impl<'p, 'a> Lowering<'p, 'a> {
             _ => None,
         };
         let catalog = self.context.catalog;
-        let parts = |name: &str| Name::from(name.to_lowercase()).parts().to_vec();
+        let parts = |name: &str| Name::from(folded(name)).parts().to_vec();
         let by_name = name
             .filter(|name| !name.contains('/'))
             .map(|name| catalog.relation(&parts(name), &Namespace::default()));
@@ -234,7 +233,7 @@ impl<'p, 'a> Lowering<'p, 'a> {
             names.filter(|name| !paths.clone().any(|path| path[0] == *name)).map(str::to_owned),
         );
         for key in keys {
-            let column = self.tree.base_column(scan, &key.to_lowercase());
+            let column = self.tree.base_column(scan, &folded(&key));
             self.tree.need(&Expr::Column(column));
         }
         self.tree.scans[scan].reads_all =

@@ -44,6 +44,7 @@ pub struct Tree<'a> {
     pub is_plan: bool,
     /// It makes a table of its own out of constants.
     pub has_inline_table: bool,
+    pub has_stream: bool,
     work: usize,
 }
 

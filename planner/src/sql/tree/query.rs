@@ -25,7 +25,7 @@ impl Tree<'_> {
             .filter_map(|(id, scan)| Some((id, conditions[scan.node].as_ref()?)));
         let running: Vec<_> = running.filter(|(id, _)| self.scans[*id].read_by == *id).collect();
         if running.is_empty() && !self.has_inline_table {
-            return Err(SqlError::NoTable);
+            return Err(if self.has_stream { SqlError::OnlyStream } else { SqlError::NoTable });
         }
         let mut places = vec![None; self.scans.len()];
         running.iter().enumerate().for_each(|(place, (id, _))| places[*id] = Some(place));
