@@ -1,13 +1,22 @@
 // Times the page on a log and, optionally, statistics. Build it first: scripts/build-web.sh.
 //
-//     node bench/page.js LOG [STATISTICS]
+//     node bench/page.js LOG [STATISTICS] [--file-size 2MB] [--fitted]
+//
+// --fitted also times planning again with fitted layouts on and off.
 
 import { readFileSync } from "node:fs";
+import { parseArgs } from "node:util";
 import { launch } from "../web/tests/support/chromium.js";
 import { serve } from "../web/tests/support/site.js";
 
 const IDLE = () => document.querySelector(".sections[aria-busy=false]");
 const SLIDER_MOVES = 100;
+const FITTING_ROUNDS = 3;
+
+const { values: flags, positionals: files } = parseArgs({
+  options: { fitted: { type: "boolean" }, "file-size": { type: "string" } },
+  allowPositionals: true,
+});
 
 /** The most that any of the browser's page processes has held, workers included. Linux only. */
 async function peakMegabytes(browser) {
@@ -51,6 +60,26 @@ async function moveSlider(moves) {
   return times.sort((a, b) => a - b);
 }
 
+/** Runs in the page: flips the switch for fitted layouts, and times the plan that follows. */
+async function flipFitted() {
+  const start = performance.now();
+  document.querySelector("#fitted input").click();
+  do await new Promise((done) => setTimeout(done, 10));
+  while (!document.querySelector(".sections[aria-busy=false]"));
+  return performance.now() - start;
+}
+
+/** The median times of a plan with fitted layouts, and of one without. */
+async function timeFitting(page) {
+  const times = [[], []];
+  for (let flip = 0; flip < 2 * FITTING_ROUNDS; flip++) {
+    await page.waitForFunction(() => !document.querySelector("[aria-busy=true]"));
+    await page.getByText("Working out what").waitFor({ state: "detached" });
+    times[flip % 2].push(await page.evaluate(flipFitted));
+  }
+  return times.map((list) => list.sort((a, b) => a - b)[(FITTING_ROUNDS - 1) / 2]);
+}
+
 const [site, browser] = await Promise.all([serve(), launch()]);
 const page = await browser.newPage({ viewport: { width: 1280, height: 900 } });
 page.setDefaultTimeout(0);
@@ -60,7 +89,7 @@ const report = { "example shown, ms": await page.evaluate(() => performance.now(
 await page.waitForFunction(IDLE);
 
 await page.evaluate(observe);
-await page.getByLabel("Open log and statistics").setInputFiles(process.argv.slice(2));
+await page.getByLabel("Open log and statistics").setInputFiles(files);
 await page.waitForFunction(() => seen.final || document.querySelector("[role=alert]"), null, {
   polling: 500,
 });
@@ -76,6 +105,17 @@ Object.assign(report, {
   "longest task of 50 ms or more": seen.longest,
   "peak memory, MB": await peakMegabytes(browser),
 });
+if (flags["file-size"]) {
+  await page.getByLabel("File size").fill(flags["file-size"]);
+  await page.getByLabel("File size").press("Enter");
+  await page.waitForFunction(IDLE);
+}
+if (flags.fitted) {
+  const [fitted, plain] = await timeFitting(page);
+  report["plan again, ms"] = plain;
+  report["plan again with fitted layouts, ms"] = fitted;
+  report["fitting adds, ms"] = fitted - plain;
+}
 if (seen.first) {
   const times = await page.evaluate(moveSlider, SLIDER_MOVES);
   report["slider move, median ms"] = times[SLIDER_MOVES / 2];

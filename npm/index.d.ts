@@ -25,6 +25,8 @@ export interface PlanOptions {
   pins?: string[];
   /** Tables that may be replaced, which changes their id and stops their streams. */
   allowReplace?: string[];
+  /** Also try trees of cuts fitted to the log. Their values are in the plan, and in no link. */
+  fitted?: boolean;
   /** `catalog.schema` or `schema`, for table names that have none. */
   schema?: string;
 }

@@ -14,6 +14,7 @@ const OPTIONS = [
   "discount",
   "pins",
   "allowReplace",
+  "fitted",
   "schema",
 ];
 

@@ -16,7 +16,7 @@ use crate::examples::Example;
 use crate::scenario::Scenario;
 
 /// A quick plan covers at most this many tables.
-pub const FIRST_PLAN_TABLES: usize = 12;
+pub const FIRST_PLAN_TABLES: usize = 64;
 
 /// Every call names all the inputs, and the worker reads those that it has not read yet.
 #[derive(Serialize, Deserialize)]

@@ -29,7 +29,9 @@ async function check(page, where) {
 for (const [name, screen] of Object.entries(SCREENS)) {
   test(`${name}: axe finds nothing, and nothing overflows`, async (t) => {
     const page = await visit(t, { ...screen, prepare: axe.source });
-    await click(page, "lineitem");
+    await page.getByLabel("Use fitted layouts").check();
+    await settled(page);
+    await page.getByRole("button", { name: "See its cuts" }).first().click();
     for (const more of await page.locator(".more > summary").all()) await more.click();
     await check(page, "the plan");
     const [pixels, width] = await page.locator("canvas").evaluate((c) => [c.width, c.clientWidth]);

@@ -213,14 +213,14 @@ test("a first plan comes before the final one, which can be stopped and taken up
     };
   };
   const page = await visit(t, { prepare });
-  await page.getByLabel("Open log and statistics").setInputFiles(Object.values(many(20)));
+  await page.getByLabel("Open log and statistics").setInputFiles(Object.values(many(70)));
   await page.getByText("This is a first plan").waitFor();
   await page.locator("#queries").waitFor();
   await click(page, "Cancel");
-  assert.match(await text(page, "#answer h2"), /of 12 tables/);
+  assert.match(await text(page, "#answer h2"), /of 64 tables/);
   await page.evaluate("globalThis.released = true");
   await click(page, "Plan again");
-  assert.match(await text(page, "#answer h2"), /of 20 tables/);
+  assert.match(await text(page, "#answer h2"), /of 70 tables/);
 });
 
 test("plan.json from the command line opens in the page", async (t) => {

@@ -25,6 +25,7 @@ struct Options {
     discount: Option<f64>,
     pins: Vec<String>,
     allow_replace: Vec<Name>,
+    fitted: bool,
     schema: String,
 }
 
@@ -42,6 +43,7 @@ impl Options {
             discount: self.discount.unwrap_or(usual.discount),
             pins: self.pins.iter().map(|text| text.parse()).collect::<Result<_, _>>()?,
             allow_replace: self.allow_replace,
+            fitted: self.fitted,
             ..usual
         })
     }

@@ -16,6 +16,8 @@ use crate::scenario::Scenario;
 
 /// Enough for the few hundred files of a made-up table, and quick to plan on.
 const SAMPLE_ROWS: usize = 16_384;
+/// A first plan of many tables rests on about so many of the log's runs.
+const SKETCH_RUNS: usize = 5_000;
 /// Enough to tell statistics from a log.
 const HEAD_BYTES: f64 = 65_536.0;
 /// A worker has 4 GB in all, and statistics take about twice their file's size.
@@ -119,6 +121,15 @@ impl Inputs {
         (self.log, self.workload) = (log, None);
         (self.log_ids, self.statistics_ids) = (vec![String::new()], vec![String::new()]);
         Ok(())
+    }
+
+    /// The log with few literals for each query shape, which is much sooner parsed.
+    pub fn sketched(&self, schema: &str) -> Workload {
+        self.log.thinned(SKETCH_RUNS).resolve(&self.statistics, &defaults(schema))
+    }
+
+    pub fn statistics(&self) -> &Statistics {
+        &self.statistics
     }
 
     pub fn resolved(&mut self, schema: &str) -> (&Workload, &Statistics) {

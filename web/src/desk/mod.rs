@@ -21,6 +21,9 @@ pub use inputs::defaults;
 /// An explanation lists the costliest queries, up to so many.
 const MAX_EXPLAINED: usize = 100;
 
+/// The first plan of more tables than this is made from a sketch of the log.
+const FEW_TABLES: usize = 12;
+
 type Report<'a> = &'a dyn Fn(Progress);
 
 #[derive(Default)]
@@ -50,6 +53,10 @@ impl Desk {
         };
         let json = match request? {
             Request::Survey(choices) => json(&survey::overview(&self.case(&choices), &choices)),
+            Request::Plan(choices) if self.needs_first_plan(&choices) => {
+                let sketch = self.inputs.sketched(&choices.schema);
+                json(&Case::new(&sketch, self.inputs.statistics(), &choices).plan(report)?)
+            }
             Request::Plan(choices) => json(&self.case(&choices).plan(report)?),
             Request::Script(choices, platform) => {
                 let case = self.case(&choices);
@@ -65,8 +72,18 @@ impl Desk {
         Ok((json?, Vec::new()))
     }
 
+    fn needs_first_plan(&self, choices: &Choices) -> bool {
+        choices.settings.quick && self.inputs.statistics().tables.len() > FEW_TABLES
+    }
+
     fn case(&mut self, choices: &Choices) -> Case<'_> {
         let (whole, statistics) = self.inputs.resolved(&choices.schema);
+        Case::new(whole, statistics, choices)
+    }
+}
+
+impl<'a> Case<'a> {
+    fn new(whole: &'a Workload, statistics: &'a Statistics, choices: &Choices) -> Self {
         let workload = match choices.window {
             Some((first, last)) => Cow::Owned(drift::slice(whole, first..=last)),
             None => Cow::Borrowed(whole),
@@ -74,9 +91,7 @@ impl Desk {
         // A table's statistics may have been removed since it was pinned.
         Case { whole, workload, statistics, settings: within(&choices.settings, statistics) }
     }
-}
 
-impl Case<'_> {
     fn plan(&self, report: Report) -> Result<Option<Plan>, String> {
         if self.statistics.tables.is_empty() || self.whole.templates.is_empty() {
             return Ok(None);

@@ -61,7 +61,7 @@ impl Worker {
         let crashed = |_| Failure::Message(CRASHED.into());
         let thread = self.running().map_err(crashed)?;
         read(JsFuture::from(thread.loaded.clone()).await.map_err(crashed)?)?;
-        if !self.thread.get_value().is_some_and(|now| Rc::ptr_eq(&now, &thread)) {
+        if !self.thread.try_get_value().flatten().is_some_and(|now| Rc::ptr_eq(&now, &thread)) {
             return Err(Failure::Cancelled);
         }
         let call = Call { request: serde_json::to_string(request).unwrap_or_default(), parts };
@@ -82,7 +82,7 @@ impl Worker {
                 let _ = settle.call1(&JsValue::NULL, answer);
             }
         }
-        self.progress.set(None);
+        self.progress.try_set(None);
     }
 
     fn running(self) -> Result<Rc<Thread>, JsValue> {

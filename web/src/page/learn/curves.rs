@@ -3,11 +3,10 @@ use lakeplan_web::scenario::{Run, Scenario, scattered, table};
 use leptos::prelude::*;
 use web_sys::PointerEvent;
 
+use super::square::{self, SIDE};
 use super::{Bench, TryIt, layouts, picture, replay, settings};
 use crate::components::{Code, FileLegend, Picture, Slider};
 
-/// Both columns run from 0 to this.
-const SIDE: u32 = 1000;
 /// Not a power of two, or both curves would cut the square into the same tidy grid.
 const FILES: u64 = 40;
 
@@ -29,13 +28,7 @@ impl QueryBox {
 pub fn lesson() -> AnyView {
     let query =
         QueryBox { centre: [420, 380].map(RwSignal::new), size: [220, 220].map(RwSignal::new) };
-    let sql = Memo::new(move |_| {
-        let [(left, right), (top, bottom)] = [0, 1].map(|axis| query.range(axis));
-        format!(
-            "SELECT * FROM points WHERE x BETWEEN {left} AND {right} AND y BETWEEN {top} AND \
-             {bottom}"
-        )
-    });
+    let sql = Memo::new(move |_| square::query([0, 1].map(|axis| query.range(axis))));
     let setting = move || {
         let columns = ["x", "y"].map(|name| scattered(name, SIDE.into())).to_vec();
         let tables = vec![table("points", 800_000_000, FILES * GB, FILES, columns)];
@@ -75,19 +68,7 @@ pub fn lesson() -> AnyView {
 }
 
 fn square(title: &'static str, picture: Memo<Picture>, query: QueryBox) -> impl IntoView {
-    let files = move || {
-        let picture = picture.read();
-        let spans =
-            |name| picture.columns.iter().find(|(column, _)| column.last() == name).map(|c| &c.1);
-        let file = |((x, y), lit): ((&[f32; 2], &[f32; 2]), &bool)| {
-            let [x, y, right, bottom] =
-                [x[0], y[0], x[1], y[1]].map(|at| (at * SIDE as f32) as i32);
-            view! {
-                <rect class="file" class:read=*lit x=x y=y width={right - x} height={bottom - y} />
-            }
-        };
-        Some(spans("x")?.iter().zip(spans("y")?).zip(&picture.lit).map(file).collect_view())
-    };
+    let files = move || picture.with(square::files);
     let drag = move |event: PointerEvent| {
         if event.buttons() == 1 {
             let frame = event_target::<web_sys::Element>(&event).get_bounding_client_rect();

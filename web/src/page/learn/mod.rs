@@ -4,10 +4,12 @@ mod curves;
 mod drift;
 mod editor;
 mod exercise;
+mod fitted;
 mod greedy;
 mod join_key;
 mod score;
 mod skipping;
+mod square;
 mod wrong_key;
 
 use lakeplan_planner::replay::Explanation;
@@ -29,10 +31,11 @@ struct Lesson {
     view: fn() -> AnyView,
 }
 
-const LESSONS: [Lesson; 8] = [
+const LESSONS: [Lesson; 9] = [
     Lesson { slug: "skipping", title: "Min/max skipping", view: skipping::lesson },
     Lesson { slug: "curves", title: "Sort, Z-order and Hilbert", view: curves::lesson },
     Lesson { slug: "wrong-key", title: "The most-filtered column", view: wrong_key::lesson },
+    Lesson { slug: "fitted", title: "Fitted layouts", view: fitted::lesson },
     Lesson { slug: "join-key", title: "When a join key helps", view: join_key::lesson },
     Lesson { slug: "score", title: "A product, not a sum", view: score::lesson },
     Lesson { slug: "greedy", title: "Greedy against optimal", view: greedy::lesson },

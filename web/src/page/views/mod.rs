@@ -5,6 +5,7 @@ mod budget;
 mod compare;
 mod confirm;
 mod drift;
+mod fitted;
 pub mod graph;
 mod inputs;
 mod log;
@@ -66,7 +67,10 @@ pub fn Planner() -> impl IntoView {
             <Show when=move || session.has_inputs() && (has_plan.get() || has_log.get())>
                 <what_if::WhatIf />
             </Show>
-            <Show when=from(2)><tables::Tables /></Show>
+            <Show when=from(2)>
+                <Show when=move || session.has_inputs()><fitted::Fitted /></Show>
+                <tables::Tables />
+            </Show>
             <Show when=from(3)>
                 <why::Why />
                 <script::Script />

@@ -3,13 +3,13 @@
 use lakeplan_planner::plan::{PricedLayout, TablePlan};
 use lakeplan_planner::replay::{Explanation, FilePicture, TemplateChange};
 use lakeplan_planner::settings::Pin;
-use lakeplan_planner::{Layout, Name};
+use lakeplan_planner::{Layout, LayoutKind, Name};
 use lakeplan_web::protocol::Request;
 use leptos::prelude::*;
 
 use super::queries::query_button;
 use super::tables;
-use crate::components::{Check, FileLegend, FileRanges, Grid, Picture, TextField, cells};
+use crate::components::{Check, Cuts, FileLegend, FileRanges, Grid, Picture, TextField, cells};
 use crate::session::{Selection, Session, session};
 use crate::words::{self, bytes};
 
@@ -70,6 +70,9 @@ pub fn Why() -> impl IntoView {
     };
     let layout =
         Memo::new(move |_| options.read().get(shown.get()).map(|option| option.layout.clone()));
+    let lacks_cuts = move || {
+        layout.read().as_ref().is_some_and(|l| l.kind == LayoutKind::Fitted && l.cuts.is_none())
+    };
     view! {
         <section class="card" id="why" aria-label="Why" tabindex="-1">
             <h2>"Why: " {read(|table| table.name.to_string())}</h2>
@@ -97,6 +100,13 @@ pub fn Why() -> impl IntoView {
                 >
                     {rows}
                 </Grid>
+            </Show>
+            <Cuts layout />
+            <Show when=lacks_cuts>
+                <p class="note">
+                    "The cuts are values from the table, so a link leaves them out. Ask for \
+                     plan.json to see them, or to carry this layout out."
+                </p>
             </Show>
             <Show when=move || session.has_inputs()>
                 <Overrides name />
