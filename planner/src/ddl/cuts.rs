@@ -41,7 +41,9 @@ pub(super) fn steps(change: &Change) -> Result<Vec<Step>, Refusal> {
             "A later compaction or rebuild erases this layout. To place new rows, run this again."
         }
     }));
-    steps.extend(rearrange::steps(change, cuts.files(), Placing::Cuts(route(change, cuts)?)));
+    let order = change.layout.ordering_keys().first().cloned();
+    let placing = Placing::Cuts { route: route(change, cuts)?, order };
+    steps.extend(rearrange::steps(change, cuts.files(), placing));
     Ok(steps)
 }
 

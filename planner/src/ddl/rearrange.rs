@@ -30,13 +30,11 @@ pub struct Rearrange {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Placing {
-    Cuts(Route),
+    /// By a tree of cuts, and inside each file by a column, if the tree has one.
+    Cuts { route: Route, order: Option<Name> },
     /// As in an earlier version, in which a row is recognised by these columns. Rows that it
     /// lacks stay with those of their present file.
-    AsIn {
-        version: u64,
-        columns: Vec<Name>,
-    },
+    AsIn { version: u64, columns: Vec<Name> },
 }
 
 pub(super) fn steps(change: &Change, files: usize, placing: Placing) -> Vec<Step> {
@@ -97,13 +95,17 @@ impl Rearrange {
             Format::Iceberg => String::new(),
         };
         match &self.placing {
-            Placing::Cuts(route) => format!(
-                "SELECT * EXCEPT ({FILE}) FROM (\n  SELECT /*+ REPARTITION({}, {FILE}) */ *,\n    \
-                 {} AS {FILE}\n  FROM {}{guard})",
-                self.files,
-                route.case("    "),
-                target.sql()
-            ),
+            Placing::Cuts { route, order } => {
+                let order = order.as_ref().map(|column| Dialect::Spark.name(column));
+                format!(
+                    "SELECT * EXCEPT ({FILE}) FROM (\n  SELECT /*+ REPARTITION({}, {FILE}) */ *,\n    \
+                     {} AS {FILE}\n  FROM {}{guard}){}",
+                    self.files,
+                    route.case("    "),
+                    target.sql(),
+                    order.map(|column| format!("\nSORT BY {column}")).unwrap_or_default()
+                )
+            }
             Placing::AsIn { version, columns } => self.as_in(target, *version, columns, &guard),
         }
     }

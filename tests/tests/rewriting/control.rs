@@ -49,7 +49,8 @@ fn an_interrupt_removes_the_files_written_so_far() {
         let has_written = files_under(&subject.table).len() > files.len();
         options.interrupt.fetch_or(has_written, std::sync::atomic::Ordering::Relaxed);
     };
-    let outcome = lake.rewrite(&plan.tables[0], &options).unwrap().run(&once_it_has_written);
+    let outcome =
+        lake.rewrite(&plan.tables[0], &plan.settings, &options).unwrap().run(&once_it_has_written);
     assert!(matches!(outcome, Err(lakeplan_lake::Error::Interrupted)));
     assert_eq!(files_under(&subject.table), files);
 }
@@ -101,7 +102,7 @@ fn a_large_checkpoint_gives_every_row_and_a_fair_part_of_the_bounds() {
     fs::write(subject.commit_path(1), (1..=5000).map(file).collect::<String>()).unwrap();
     subject.python("import deltalake; deltalake.DeltaTable('t').create_checkpoint()");
     let lake = lakeplan_lake::Lake::open(subject.table.to_str().unwrap()).unwrap();
-    let wanted = lakeplan_lake::Wanted { files: 500, reads_data: false, columns: None };
+    let wanted = lakeplan_lake::Wanted { files: 500, reads_data: false, ..Default::default() };
     let table = lake.statistics(&wanted).unwrap().statistics.tables.remove(0);
     assert_eq!(table.rows, 30_000 + 5000 * 5001 / 2);
     let files = table.files.unwrap();
