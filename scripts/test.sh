@@ -5,9 +5,12 @@ cd "$(dirname "$0")/.."
 # shellcheck source=scripts/env.sh
 . scripts/env.sh
 
+# Downloads go on while Rust compiles.
 for installer in scripts/install/*.sh; do
   bash "$installer"
-done
+done &
+installers=$!
 cargo build --release --locked
+wait "$installers"
 cargo test --release --locked
 scripts/test-web.sh

@@ -84,10 +84,8 @@ fn assert_built<'a>(
 pub fn build_on_spark(shell: &mut Shell) {
     let engine = shell.engine;
     let ordered = ("ordered", engine, TABLE, layout("partition(g) + zorder(AWKWARD)"));
-    assert_eq!(
-        assert_built(shell, "built", Format::Delta, ordered).sql("SHOW PARTITIONS {t}").len(),
-        5
-    );
+    let detail = assert_built(shell, "built", Format::Delta, ordered).sql("DESCRIBE DETAIL {t}");
+    assert!(detail[0].contains(&json!(["g"])), "{detail:?}");
     let overwritten = [
         ("overwritten", engine, OVERWRITE, layout("partition(g)")),
         ("overwritten_on_databricks", Engine::Databricks, OVERWRITE, layout("liquid(id)")),

@@ -114,6 +114,8 @@ fn a_replace_for_databricks_stops_on_a_mask() {
         ];
         let mut subject = Subject::create(shell, outline("masked", Format::Delta), &setup);
         subject.settings.engine = Engine::Databricks;
+        // With a history the script has no check of overwrites, which only Databricks can parse.
+        subject.table.version = Some(0);
         let partitioned = Layout { file_bytes: None, ..layout("partition(g)") };
         subject.is_stopped(&partitioned, "has a column mask");
         subject.sql("DELETE FROM system.information_schema.column_masks");
