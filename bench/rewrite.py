@@ -1,6 +1,7 @@
 """Times `lakeplan apply` against delta-rs and Spark, on TPC-H lineitem with two keys.
 
-Run it with the Python of scripts/install/spark.sh. Each tool gets its own copy of the table.
+Run it with the Python of scripts/install/spark.sh. The tools take turns, each on its own copy of
+the table, and the median run of each is shown.
 """
 
 import argparse
@@ -47,8 +48,8 @@ spark.sql(f"ALTER TABLE {{table}} CLUSTER BY ({", ".join(KEYS)})")
 """ + TIMED.format("spark.sql(f'OPTIMIZE {table} FULL').collect()")
 
 
-def measure(command: list[str], table: Path, limit: int) -> str:
-    """Runs a command beside a copy of the table, and reports its time and peak memory."""
+def measure(command: list[str], table: Path, limit: int) -> tuple[float, str]:
+    """Runs a command beside a copy of the table. Returns its seconds, and what it used."""
     with tempfile.TemporaryDirectory(dir=table.parent.parent) as folder:
         linked_copy(table, Path(folder) / table.name)
         start = time.time()
@@ -64,14 +65,26 @@ def measure(command: list[str], table: Path, limit: int) -> str:
         seconds = time.time() - start
         printed, errors = process.communicate()
         if status != 0:
-            return f"did not finish: status {status >> 8} after {seconds:.0f} s {errors or ''}"
+            return seconds, f"did not finish: status {status >> 8} {errors or ''}"
         if command[0] == sys.executable:
             seconds = float(printed.split()[-1])
         cpu = usage.ru_utime + usage.ru_stime
-        return f"{seconds:.2f} s, {cpu:.1f} s of CPU, {usage.ru_maxrss / 1024:.0f} MB"
+        return seconds, f"{cpu:.1f} s of CPU, {usage.ru_maxrss / 1024:.0f} MB"
 
 
-def rewrites(lakeplan: str, demo: Path, tools: list[str], limit: int) -> None:
+def compare(commands: dict[str, list[str]], table: Path, args: argparse.Namespace) -> None:
+    rounds = [
+        [measure(command, table, args.limit) for command in commands.values()]
+        for _ in range(args.runs)
+    ]
+    for name, runs in zip(commands, map(sorted, zip(*rounds, strict=True)), strict=True):
+        seconds, used = runs[len(runs) // 2]
+        print(
+            f"{name}: {seconds:.2f} s ({runs[0][0]:.2f} to {runs[-1][0]:.2f}), {used}", flush=True
+        )
+
+
+def rewrites(lakeplan: str, demo: Path, args: argparse.Namespace) -> None:
     table, plan = demo / "lake/lineitem", demo / "bench-plan.json"
     if not plan.exists():
         pin = f"lineitem=liquid({','.join(KEYS)})"
@@ -84,9 +97,7 @@ def rewrites(lakeplan: str, demo: Path, tools: list[str], limit: int) -> None:
         "delta-rs": [sys.executable, "-c", DELTA_RS],
         "spark": [sys.executable, "-c", SPARK],
     }
-    for tool in tools:
-        if tool in commands:
-            print(f"{tool}: {measure(commands[tool], table, limit)}", flush=True)
+    compare({tool: commands[tool] for tool in args.only if tool in commands}, table, args)
 
 
 def varied(add: dict[str, Any], number: int) -> dict[str, Any]:
@@ -99,7 +110,7 @@ def varied(add: dict[str, Any], number: int) -> dict[str, Any]:
     return {**add, "path": f"part-{uuid.uuid4()}.parquet", "stats": text}
 
 
-def listing(lakeplan: str, demo: Path, limit: int) -> None:
+def listing(lakeplan: str, demo: Path, args: argparse.Namespace) -> None:
     """A log of 300,000 files with lineitem's statistics, as commits and then as a checkpoint."""
     from deltalake import DeltaTable
 
@@ -119,13 +130,11 @@ def listing(lakeplan: str, demo: Path, limit: int) -> None:
         for form in ["commits", "checkpoint"]:
             if form == "checkpoint":
                 DeltaTable(table).create_checkpoint()
-            print(
-                f"stats, {form}: {measure([lakeplan, 'stats', 'many', '-o', 's.json'], table, limit)}"
-            )
-            print(
-                f"delta-rs listing, {form}: {measure([sys.executable, '-c', rival], table, limit)}",
-                flush=True,
-            )
+            commands = {
+                f"stats, {form}": [lakeplan, "stats", "many", "-o", "s.json"],
+                f"delta-rs listing, {form}": [sys.executable, "-c", rival],
+            }
+            compare(commands, table, args)
 
 
 def main() -> None:
@@ -138,11 +147,12 @@ def main() -> None:
         default=["lakeplan", "copy", "delta-rs", "spark", "listing"],
     )
     parser.add_argument("--limit", type=int, default=1800, help="seconds for each tool")
+    parser.add_argument("--runs", type=int, default=3)
     args = parser.parse_args()
     lakeplan, demo = str(args.lakeplan.resolve()), args.demo.resolve()
-    rewrites(lakeplan, demo, args.only, args.limit)
+    rewrites(lakeplan, demo, args)
     if "listing" in args.only:
-        listing(lakeplan, demo, args.limit)
+        listing(lakeplan, demo, args)
 
 
 if __name__ == "__main__":

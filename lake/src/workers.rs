@@ -19,11 +19,19 @@ pub fn map<J: Send, T: Send>(
     work: impl Fn(J) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
     let jobs: Vec<J> = jobs.into_iter().collect();
-    let threads = threads.min(jobs.len());
+    map_as_they_come(threads.min(jobs.len()), jobs.into_iter(), work)
+}
+
+/// Like [`map`], for jobs that cost time or memory to make: each is made when a thread is free.
+pub fn map_as_they_come<J, T: Send>(
+    threads: usize,
+    jobs: impl Iterator<Item = J> + Send,
+    work: impl Fn(J) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
     if threads <= 1 {
-        return jobs.into_iter().map(work).collect();
+        return jobs.map(work).collect();
     }
-    let queue = Mutex::new(jobs.into_iter().enumerate());
+    let queue = Mutex::new(jobs.enumerate());
     let (results, failed) = (Mutex::new(Vec::new()), AtomicBool::new(false));
     let next = || lock(&queue).next().filter(|_| !failed.load(Ordering::Relaxed));
     let run = || {

@@ -1,5 +1,7 @@
 //! Checkpoints of every kind: one file or several, Parquet or JSON, with or without sidecars.
 
+use std::sync::Mutex;
+
 use arrow::array::{Array, ArrayRef, AsArray, MapArray, RecordBatch, StringArray, StructArray};
 use arrow::datatypes::{Field, Int64Type};
 use arrow::json::writer::{EncoderOptions, make_encoder};
@@ -10,45 +12,59 @@ use super::commit;
 use crate::data::ParquetFile;
 use crate::error::At;
 use crate::store::Place;
-use crate::{Error, Result, workers};
+use crate::workers::{self, lock};
+use crate::{Error, Result};
 
-/// About `bounded` files, picked at random, keep their bounds, and the others only their row count.
-pub fn read(log: &Place, names: &[String], bounded: usize) -> Result<Vec<Vec<Action>>> {
-    let read_all = |places: Vec<Place>| {
-        let each = bounded.div_ceil(places.len().max(1));
-        workers::map(workers::cores(), places, |place| read_file(&place, each))
+/// Hands the actions to `take` as they are read, in any order. About `bounded` files, picked at
+/// random, keep their bounds, and the others only their row count.
+pub fn read(
+    log: &Place,
+    names: &[String],
+    bounded: usize,
+    take: impl FnMut(Vec<Action>) + Send,
+) -> Result<()> {
+    let (take, sidecars) = (Mutex::new(take), Mutex::new(Vec::new()));
+    let take = |mut actions: Vec<Action>| {
+        lock(&sidecars).extend(actions.iter_mut().filter_map(|action| action.sidecar.take()));
+        lock(&take)(actions)
     };
-    let mut parts = read_all(names.iter().map(|name| log.join(name)).collect::<Result<_>>()?)?;
-    let folder = log.join("_sidecars")?;
-    let sidecars = parts.iter().flatten().filter_map(|action| action.sidecar.as_ref());
-    let sidecars = sidecars.map(|sidecar| folder.resolve(&sidecar.path)).collect::<Result<_>>()?;
-    parts.extend(read_all(sidecars)?);
-    Ok(parts)
+    let read_all = |places: Vec<Place>| {
+        let count = places.len().max(1);
+        let (each, threads) = (bounded.div_ceil(count), workers::cores().div_ceil(count));
+        workers::map(workers::cores(), places, |place| read_file(&place, each, threads, &take))
+    };
+    read_all(names.iter().map(|name| log.join(name)).collect::<Result<_>>()?)?;
+    let (folder, named) = (log.join("_sidecars")?, std::mem::take(&mut *lock(&sidecars)));
+    read_all(named.iter().map(|sidecar| folder.resolve(&sidecar.path)).collect::<Result<_>>()?)?;
+    Ok(())
 }
 
-fn read_file(place: &Place, bounded: usize) -> Result<Vec<Action>> {
+fn read_file(
+    place: &Place,
+    bounded: usize,
+    threads: usize,
+    take: &(dyn Fn(Vec<Action>) + Sync),
+) -> Result<()> {
     if place.name().ends_with(".json") {
-        let actions = commit::parse(&place.read()?, place)?;
-        return Ok(actions.into_iter().filter(|action| action.remove.is_none()).collect());
+        let actions: Vec<Action> = commit::parse(&place.read()?, place)?;
+        take(actions.into_iter().filter(|action| action.remove.is_none()).collect());
+        return Ok(());
     }
     let file = ParquetFile::open(place.clone(), place.size()?)?;
     let wanted = ["add", "metaData", "protocol", "domainMetadata", "sidecar"];
     let is_wanted = |field: &Field| wanted.contains(&field.name().as_str());
-    let mut random = fastrand::Rng::with_seed(1);
-    let rows = file.rows();
-    let mut keeps_bounds = || random.u64(..rows.max(1)) < bounded as u64;
-    let mut actions = Vec::new();
-    for batch in file.batches(is_wanted, (0..file.row_groups().len()).collect(), None)? {
-        append(&batch.at(place)?, &mut actions, &mut keeps_bounds).at(place)?;
-    }
-    Ok(actions)
+    let batches = file.batches(is_wanted, (0..file.row_groups().len()).collect(), None)?;
+    let rows = file.rows().max(1);
+    workers::map_as_they_come(threads, (1..).zip(batches), |(seed, batch)| {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut keeps_bounds = || random.u64(..rows) < bounded as u64;
+        actions_in(&batch.at(place)?, &mut keeps_bounds).map(take).at(place)
+    })?;
+    Ok(())
 }
 
-fn append(
-    batch: &RecordBatch,
-    actions: &mut Vec<Action>,
-    keeps_bounds: &mut dyn FnMut() -> bool,
-) -> Result<()> {
+fn actions_in(batch: &RecordBatch, keeps_bounds: &mut dyn FnMut() -> bool) -> Result<Vec<Action>> {
+    let mut actions = Vec::new();
     for (field, column) in batch.schema_ref().fields().iter().zip(batch.columns()) {
         match (field.name().as_str(), column.as_struct_opt()) {
             ("add", Some(column)) => actions.extend(adds(column, keeps_bounds)?),
@@ -59,7 +75,7 @@ fn append(
             }
         }
     }
-    Ok(())
+    Ok(actions)
 }
 
 /// Nearly every row is an add, so their usual fields skip the detour through JSON.

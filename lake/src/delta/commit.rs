@@ -1,5 +1,7 @@
 //! One version of a table: reading its commit file.
 
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::LOG_FOLDER;
@@ -28,14 +30,38 @@ pub fn place(table: &Place, version: u64) -> Result<Place> {
 pub fn read(table: &Place, version: u64) -> Result<(Summary, Vec<Action>)> {
     let place = place(table, version)?;
     let content = place.read()?;
-    let mut actions = parse(&content, &place)?;
+    let mut actions: Vec<Action> = parse(&content, &place)?;
     let info = actions.iter_mut().find_map(|action| action.commit_info.take()).unwrap_or_default();
     let added = actions.iter().filter_map(|action| action.add.as_ref());
     let added_bytes = added.filter(|add| add.data_change).map(|add| add.size).sum();
     Ok((Summary { version, info: *info, added_bytes, log_bytes: content.len() }, actions))
 }
 
-pub fn parse(content: &[u8], place: &Place) -> Result<Vec<Action>> {
+/// Far quicker than [`read`], since it passes over the files' statistics.
+pub fn summary(table: &Place, version: u64) -> Result<Summary> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Line {
+        add: Option<Added>,
+        commit_info: Option<Value>,
+    }
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Added {
+        size: u64,
+        #[serde(default)]
+        data_change: bool,
+    }
+    let place = place(table, version)?;
+    let content = place.read()?;
+    let lines: Vec<Line> = parse(&content, &place)?;
+    let added = lines.iter().filter_map(|line| line.add.as_ref());
+    let added_bytes = added.filter(|add| add.data_change).map(|add| add.size).sum();
+    let info = lines.into_iter().find_map(|line| line.commit_info).unwrap_or_default();
+    Ok(Summary { version, info, added_bytes, log_bytes: content.len() })
+}
+
+pub fn parse<T: DeserializeOwned + Send>(content: &[u8], place: &Place) -> Result<Vec<T>> {
     let mut rest = std::str::from_utf8(content).at(place)?;
     let mut blocks = Vec::new();
     while !rest.is_empty() {
@@ -47,7 +73,7 @@ pub fn parse(content: &[u8], place: &Place) -> Result<Vec<Action>> {
     let threads = if blocks.len() > 1 { workers::cores() } else { 1 };
     let parsed = workers::map(threads, blocks, |block| {
         let actions = serde_json::Deserializer::from_str(block).into_iter();
-        actions.collect::<Result<Vec<Action>, _>>().at(place)
+        actions.collect::<Result<Vec<T>, _>>().at(place)
     })?;
     Ok(parsed.into_iter().flatten().collect())
 }

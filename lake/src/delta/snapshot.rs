@@ -37,7 +37,7 @@ pub struct Snapshot {
     pub metadata: Metadata,
     pub schema: Schema,
     /// By [`Add::key`].
-    files: HashMap<String, Box<Add>>,
+    files: HashMap<String, Box<Add>, ahash::RandomState>,
     domains: BTreeMap<String, String>,
     /// The commits since the checkpoint, oldest first.
     replayed: Vec<Summary>,
@@ -67,15 +67,13 @@ impl Snapshot {
             protocol: Protocol::default(),
             metadata: Metadata::default(),
             schema: Schema::default(),
-            files: HashMap::new(),
+            files: HashMap::default(),
             domains: BTreeMap::new(),
             replayed: Vec::new(),
         };
         let mut next = 0;
         if let Some((at, names)) = listing.checkpoints.range(..=version).next_back() {
-            for part in checkpoint::read(&log, names, bounded)? {
-                snapshot.replay(part);
-            }
+            checkpoint::read(&log, names, bounded, |actions| snapshot.replay(actions))?;
             next = at + 1;
         }
         let threads = if table.is_remote() { workers::WAITING } else { workers::cores() };
@@ -151,10 +149,13 @@ impl Snapshot {
 
     /// Oldest first.
     pub fn files(&self) -> Vec<&Add> {
+        // The start of a key settles most ties without a jump to its text.
+        let start = |key: &str| key.as_bytes().first_chunk().map(|b| u128::from_be_bytes(*b));
+        let files = self.files.iter();
         let mut files: Vec<_> =
-            self.files.iter().map(|(key, add)| (add.modification_time, key, add)).collect();
-        files.sort_unstable_by(|a, b| (a.0, a.1).cmp(&(b.0, b.1)));
-        files.into_iter().map(|(_, _, add)| add.as_ref()).collect()
+            files.map(|(key, add)| ((add.modification_time, start(key), key), add)).collect();
+        files.sort_unstable_by_key(|(order, _)| *order);
+        files.into_iter().map(|(_, add)| add.as_ref()).collect()
     }
 
     pub fn bytes(&self) -> u64 {
@@ -164,9 +165,8 @@ impl Snapshot {
     /// The commits that the log still holds, newest first. Each is read when it is asked for.
     pub fn history(&self) -> impl Iterator<Item = Result<Summary>> {
         let older = (0..self.version + 1 - self.replayed.len() as u64).rev();
-        let older = older.map_while(|version| {
-            if_found(commit::read(&self.place, version).map(|(summary, _)| summary)).transpose()
-        });
+        let older =
+            older.map_while(|version| if_found(commit::summary(&self.place, version)).transpose());
         self.replayed.iter().rev().cloned().map(Ok).chain(older)
     }
 

@@ -132,5 +132,7 @@ fn describe(
             notes.push(format!("{name} has no sample: {error}"));
         }
     }
+    // Freeing a large table's files takes a tenth of the time, which nothing need wait for.
+    std::thread::spawn(move || drop(snapshot));
     Ok(table)
 }
