@@ -41,9 +41,9 @@ class Spark:
         self.session.sparkContext.setLogLevel("ERROR")
         self.files: dict[str, list[str]] = {}
 
-    def open(self, lake: Path) -> None:
+    def open(self, lake: Path, tables: list[str]) -> None:
         self.files = live_files(lake)
-        for name in self.files:
+        for name in tables:
             table = self.session.read.format("delta").load(str(lake / name))
             table.createOrReplaceTempView(name)
 
@@ -75,9 +75,10 @@ class DuckDB:
         self.connection = duckdb.connect()
         self.connection.sql("PRAGMA enable_profiling = 'no_output'")
 
-    def open(self, lake: Path) -> None:
-        for name, files in live_files(lake).items():
-            self.connection.read_parquet(files).create_view(name)
+    def open(self, lake: Path, tables: list[str]) -> None:
+        files = live_files(lake)
+        for name in tables:
+            self.connection.read_parquet(files[name]).create_view(name)
 
     def run(self, sql: str) -> Run:
         start = time.perf_counter()

@@ -13,6 +13,7 @@ import statistics
 import subprocess
 from collections import Counter
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 from random import Random
 
@@ -21,11 +22,12 @@ from lakes import log_of, skewed
 from tool import Lakeplan, linked_copy
 
 MB = 1 << 20
+WARM_UP = 60
 LAYOUTS = ["loaded", "dates", "paper", "planned", "best-keys", "fitted"]
 DATE_KEYS = ["lineitem=liquid(l_shipdate)", "orders=liquid(o_orderdate)"]
 HEADINGS = [
     *["Log", "Layout", "Files", "MB a query", "Prediction", "Spark: bytes", "Files skipped"],
-    *["Rows", "Latency", "DuckDB: row groups", "Rows", "Latency"],
+    *["Rows", "Latency", "DuckDB: row groups", "Rows matched", "Latency"],
 ]
 
 
@@ -58,6 +60,7 @@ class Bench:
         self.best_keys, self.sampled = args.lakeplan.parent / "examples/best_keys", args.queries
         self.stats = self.scratch / "stats.json"
         self.engines = (Spark(), DuckDB()) if self.sampled else None
+        self.is_warm = False
 
     def log(self, name: str, lines: list[str]) -> Path:
         path: Path = self.scratch / f"{name}.jsonl"
@@ -117,15 +120,22 @@ class Bench:
             return []
         lines = Random(1).sample(lines, min(self.sampled, len(lines)))
         queries = [json.loads(line)["sql"] for line in lines]
+        words = set(re.findall(r"\w+", " ".join(queries).lower()))
+        tables = [table.name for table in lake.iterdir() if table.name in words]
         totals, medians = Counter[str](), []
         for engine in self.engines:
-            engine.open(lake)
-            # The first queries also pay for reading the tables' logs.
-            for table in live_files(lake):
+            engine.open(lake, tables)
+            # The first queries also pay for reading the tables' logs, and for compiling the JVM's code.
+            for table in tables:
                 engine.run(f"SELECT * FROM {table} LIMIT 1")
+            for _, query in zip(
+                range(0 if self.is_warm else WARM_UP), cycle(queries), strict=False
+            ):
+                engine.run(query)
             seconds, counts = zip(*map(engine.run, queries), strict=True)
             totals += sum(counts, Counter())
             medians.append(f"{1000 * statistics.median(seconds):.0f} ms")
+        self.is_warm = True
         replayed = sum(table["scan_bytes"] for table in self.scanned(lake, lines))
         return [
             f"{totals['filesSize'] / replayed - 1:+.1%}",
@@ -145,7 +155,7 @@ def main() -> None:
     parser.add_argument("logs", type=Path, nargs="*", help="on TPC-H")
     parser.add_argument("--scale", type=int, default=1, help="files are 2 MB times this")
     parser.add_argument("--layouts", nargs="+", choices=LAYOUTS, default=LAYOUTS)
-    parser.add_argument("--queries", type=int, default=30, help="for each engine to run")
+    parser.add_argument("--queries", type=int, default=22, help="for each engine to run")
     parser.add_argument("--skewed", action="store_true", help="add a skewed, correlated table")
     args = parser.parse_args()
     bench, file_bytes = Bench(args), 2 * MB * args.scale
