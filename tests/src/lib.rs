@@ -1,2 +1,3 @@
 pub mod cli;
+pub mod s3;
 pub mod spark;

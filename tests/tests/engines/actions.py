@@ -33,7 +33,7 @@ def run_dbt(_session, project):
     return [[model.node.name, str(model.status), model.message] for model in outcome.result]
 
 
-def configure_trino(folder, home, port):
+def configure_trino(folder, home, port, s3_port):
     (folder / "plugin").mkdir()
     for plugin in ["iceberg", "delta-lake"]:
         (folder / "plugin" / plugin).symlink_to(home / "plugin" / plugin)
@@ -54,7 +54,10 @@ def configure_trino(folder, home, port):
         "iceberg.catalog.type=TESTING_FILE_METASTORE\n"
         f"hive.metastore.catalog.dir=file://{folder}/ice",
         "catalog/delta.properties": "connector.name=delta_lake\nhive.metastore=file\n"
-        f"hive.metastore.catalog.dir=file://{folder}/delta",
+        f"hive.metastore.catalog.dir=file://{folder}/delta\n"
+        f"hive.s3.endpoint=http://127.0.0.1:{s3_port}\nhive.s3.path-style-access=true\n"
+        "hive.s3.aws-access-key=test\nhive.s3.aws-secret-key=test\n"
+        "delta.enable-non-concurrent-writes=true",
     }
     (folder / "etc/catalog").mkdir(parents=True)
     for name, text in files.items():
@@ -64,12 +67,12 @@ def configure_trino(folder, home, port):
 class Trino:
     """A Trino server that stands in for the session, and stops with this process."""
 
-    def __init__(self, prefix, port):
+    def __init__(self, prefix, port, s3_port):
         from trino.dbapi import connect
 
         folder, home = Path("trino").absolute(), Path(prefix) / "opt/trino-server"
         folder.mkdir()
-        configure_trino(folder, home, port)
+        configure_trino(folder, home, port, s3_port)
         command = [f"{prefix}/bin/java", "-XX:TieredStopAtLevel=1", "-Xmx3g"]
         command += ["-XX:ReservedCodeCacheSize=256m", "-Djdk.attach.allowAttachSelf=true"]
         command += ["-Dconfig=etc/config.properties", "-Dnode.environment=test"]

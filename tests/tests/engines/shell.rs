@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use lakeplan_planner::Engine;
+use lakeplan_tests::s3::S3;
 use lakeplan_tests::spark::{Spark, cache, free_port};
 use serde_json::{Value, json};
 
@@ -13,6 +14,8 @@ pub struct Shell {
     pub engine: Engine,
     /// Where Spark 4 serves Spark Connect, or Trino its clients.
     pub port: u16,
+    /// Trino 434 writes to a Delta table only in an object store.
+    pub s3: Option<S3>,
     spark: Spark,
 }
 
@@ -45,15 +48,19 @@ impl Shell {
         };
         spark.python(include_str!("actions.py"));
         let port = if engine == Engine::Trino { free_port() } else { port };
-        spark.python(&match engine {
-            Engine::Trino => {
-                format!("session = Trino({}, {})", json!(cache().join("engines/trino")), port)
+        let s3 = (engine == Engine::Trino).then(|| S3::start(spark.folder()).expect("SeaweedFS"));
+        spark.python(&match &s3 {
+            Some(s3) => {
+                let prefix = json!(cache().join("engines/trino"));
+                format!("session = Trino({prefix}, {port}, {})", s3.port)
             }
             // Spark Connect's sessions write the same tables.
-            _ => "session = spark; spark.conf.set('spark.sql.catalog.ice.cache-enabled', 'false')"
-                .to_owned(),
+            None => {
+                "session = spark; spark.conf.set('spark.sql.catalog.ice.cache-enabled', 'false')"
+                    .to_owned()
+            }
         });
-        Shell { engine, port, spark }
+        Shell { engine, port, s3, spark }
     }
 
     pub fn folder(&self) -> &Path {

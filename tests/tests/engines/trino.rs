@@ -37,11 +37,16 @@ fn trino_makes_every_move_that_it_is_offered() {
     };
     assert_eq!(iceberg.move_to(recent), 20);
 
+    shell.s3.as_ref().unwrap().upload("/dev/null".as_ref(), "lake/empty");
+    let on_s3 = SMALL_FILES.map(|sql| sql.replace(" AS ", " WITH (location = 's3://lake/t') AS "));
+    let table = outline("delta.db.it's-a table", Format::Delta);
+    let mut delta = Subject::create(shell, table, &on_s3.each_ref().map(String::as_str));
+    assert_eq!(delta.move_to(large("compact")), 1);
+
     let mut table = outline("delta.db.order", Format::Delta);
     table.comment = Some("it's".into());
     table.properties.insert("delta.enableChangeDataFeed".into(), "true".into());
     table.properties.insert("delta.columnMapping.mode".into(), "name".into());
-    // Trino 434 can create a Delta table on a local disk, but not write to one.
     let setup = ["CREATE TABLE {t} WITH (column_mapping_mode = 'name') AS {rows}"];
     let mut delta = Subject::create(shell, table, &setup);
     delta.move_once(large("partition(g)"), "already exists");

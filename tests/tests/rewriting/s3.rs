@@ -2,66 +2,12 @@
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
-use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::time::Duration;
 
-use lakeplan_tests::spark::cache;
+use lakeplan_tests::s3::S3;
 
 use crate::support::{Subject, assert_refused, command, files_under, outcome, rows_at};
-
-struct Server(Child);
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        let _ = self.0.kill().and_then(|()| self.0.wait());
-    }
-}
-
-/// With its S3 port. Every address is given, and it reports to no one.
-fn start(subject: &Subject) -> Option<(Server, u16)> {
-    let services = ["master", "volume", "filer", "s3"]
-        .map(|name| [format!("-{name}.port"), format!("-{name}.port.grpc")]);
-    let listeners = [(); 8].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
-    let ports = listeners.map(|listener| listener.local_addr().unwrap().port());
-    let installed = cache().join("seaweedfs/bin/weed");
-    let process = Command::new(if installed.exists() { installed } else { "weed".into() })
-        .args(
-            "server -s3 -dir=. -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false".split(' '),
-        )
-        .args(
-            "-s3.port.iceberg=0 -master.volumeSizeLimitMB=64 -volume.max=30 -volume.minFreeSpace=0"
-                .split(' '),
-        )
-        .args(services.iter().flatten().zip(ports).map(|(flag, port)| format!("{flag}={port}")))
-        .envs([("AWS_ACCESS_KEY_ID", "test"), ("AWS_SECRET_ACCESS_KEY", "test")])
-        .current_dir(subject.folder.path())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn();
-    let server = Server(process.ok()?);
-    for file in files_under(&subject.table) {
-        let url = format!("http://127.0.0.1:{}/buckets/lake/t/{}", ports[4], file.display());
-        let mut upload = Command::new("curl");
-        upload.args([
-            "-fsS",
-            "--noproxy",
-            "*",
-            "--retry",
-            "90",
-            "--retry-delay",
-            "1",
-            "--retry-all-errors",
-            "-T",
-        ]);
-        assert!(upload.arg(subject.table.join(file)).arg(url).output().unwrap().status.success());
-    }
-    while TcpStream::connect(("127.0.0.1", ports[6])).is_err() {
-        std::thread::sleep(Duration::from_millis(100));
-    }
-    Some((server, ports[6]))
-}
 
 #[derive(Default)]
 struct Faults {
@@ -133,11 +79,14 @@ fn a_table_on_s3_is_rewritten_once_though_the_reply_is_lost() {
          deltalake.write_deltalake('t', pyarrow.table(rows))",
     );
     subject.plan("liquid(k)", "1GB");
-    let Some((_server, port)) = start(&subject) else {
+    let Some(s3) = S3::start(subject.folder.path()) else {
         return println!("skipped: SeaweedFS is not installed");
     };
+    for file in files_under(&subject.table) {
+        s3.upload(&subject.table.join(&file), &format!("lake/t/{}", file.display()));
+    }
     let faults = Arc::new(Faults::default());
-    let endpoint = format!("http://127.0.0.1:{}", relay(port, faults.clone()));
+    let endpoint = format!("http://127.0.0.1:{}", relay(s3.port, faults.clone()));
     let settings = [
         ("AWS_ENDPOINT", endpoint.as_str()),
         ("AWS_ALLOW_HTTP", "true"),
