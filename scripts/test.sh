@@ -12,5 +12,14 @@ done &
 installers=$!
 cargo build --release --locked
 wait "$installers"
-cargo test --release --locked
+cargo test --release --locked --no-run
+
+# The page is built in the time that the tests spend waiting for Spark.
+nice -n 19 scripts/build-web.sh >"$LAKEPLAN_CACHE/build-web.log" 2>&1 &
+page=$!
+status=0
+cargo test --release --locked || status=$?
+# Should that build have failed, the next script repeats it and shows why.
+wait "$page" || true
+[ "$status" = 0 ] || exit "$status"
 scripts/test-web.sh
