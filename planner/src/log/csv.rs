@@ -1,5 +1,6 @@
 //! Any delimited table with a column of SQL.
 
+use std::borrow::Cow;
 use std::io::{BufRead, Read};
 
 use csv::{ByteRecord, Reader, ReaderBuilder};
@@ -130,6 +131,16 @@ impl Shape {
         }
     }
 
+    /// Semicolons go with decimal commas, so there `1.500` ms and `1,500` s are the same time.
+    fn text<'a>(&self, field: Field, cell: &'a [u8]) -> Cow<'a, str> {
+        let text = String::from_utf8_lossy(cell);
+        match (self.delimiter, field) {
+            (b';', Field::Milliseconds) if !text.contains(',') => text.replace('.', ",").into(),
+            (b';', Field::Seconds) if !text.contains('.') => text.replace(',', ".").into(),
+            _ => text,
+        }
+    }
+
     pub fn read(&self, input: Stream, intake: &mut Intake) -> Result<(), Problem> {
         let mut reader = reader(self.delimiter, self.has_escapes, input as Box<dyn BufRead>);
         let (mut row, mut index) = (ByteRecord::new(), 0);
@@ -152,7 +163,7 @@ impl Shape {
             }
             let mut fields = Fields::default();
             for (cell, field) in row.iter().zip(&self.columns) {
-                field.iter().for_each(|field| fields.set(*field, String::from_utf8_lossy(cell)));
+                field.iter().for_each(|field| fields.set(*field, self.text(field.0, cell)));
             }
             intake.record(fields)?;
         }

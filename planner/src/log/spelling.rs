@@ -112,6 +112,7 @@ pub fn number(text: &str, is_whole: bool) -> Option<f64> {
         (Some(last), Some(earlier)) => last == earlier,
         (Some(only), None) => {
             last_group.len() == 3
+                && text.len() <= "123,456".len()
                 && !text.starts_with('0')
                 && (only == "," || is_whole)
                 && last_group.bytes().all(|b| b.is_ascii_digit())

@@ -52,6 +52,10 @@ fn every_export_gives_the_same_run() {
             "Statistics": {"DataScannedInBytes": 2000, "TotalExecutionTimeInMillis": 1500}}}).to_string(),
         format!("query_id,state,query,created,duration_ms,read_bytes\nq,FINISHED,\"{quoted}\",2026-11-25 09:30:00.000 UTC,1500,2000"),
         format!("Query history\n\nStart Time;Body;Duration (ms);Read Bytes\r\n25.11.2026 09:30;\"{quoted}\";1500,0;2.000\r\n;;;\r\n"),
+        format!("time;sql;duration_ms;read_bytes\n25.11.2026 09:30;\"{quoted}\";1.500;2.000"),
+        format!("time;sql;duration_ms;read_bytes\n25.11.2026 09:30;\"{quoted}\";1500.000;2000,000"),
+        format!("time;sql;duration_s;read_bytes\n25.11.2026 09:30;\"{quoted}\";1,500;2000"),
+        format!("time;sql;duration;read_bytes\n25.11.2026 09:30;\"{quoted}\";00:00:01.500;2000"),
         format!("time\tsql\tduration\tread_bytes\n11/25/2026 9:30 AM\t\"{quoted}\"\t1,500\t2,000"),
     ];
     let expected = resolve(&log(&exports[0]));

@@ -143,7 +143,7 @@ pub fn table(row: &Row) -> Result<Table, String> {
         let read = |text| {
             number(text, true)
                 .map(|n| n as u64)
-                .ok_or(format!("table `{name}`: `{text}` is not a number of {column}"))
+                .ok_or(format!("table `{name}`: `{text}` under {column} is not a number"))
         };
         cell(column).map(read).transpose()
     };
