@@ -9,8 +9,9 @@ use crate::{Name, Statistics, Workload};
 
 /// The paper's δ.
 pub const JOIN_THRESHOLD: f64 = 0.10;
-/// Well above what two draws of a few hundred queries from one workload differ by.
 pub const FILTER_THRESHOLD: f64 = 0.20;
+/// A filter's share that moves by less may only have been drawn differently.
+const STANDARD_ERRORS: f64 = 2.5;
 /// A table counts from this share of the heaviest one's weight, and a new join from this share of
 /// the queries. A filter is listed when its share moves by as much.
 const NOTABLE_SHARE: f64 = 0.05;
@@ -28,8 +29,19 @@ pub struct Profile {
 struct TableProfile {
     /// Its share of the bytes that all scans face.
     weight: f64,
+    /// How many scans. 0 where a saved state does not say.
+    #[serde(default)]
+    scans: f64,
     /// The share of its scans that filter on each column.
     filters: BTreeMap<Name, f64>,
+}
+
+impl TableProfile {
+    /// The share of scans that filter on the column, and its variance between draws of this size.
+    fn share(&self, column: &Name) -> (f64, f64) {
+        let share = self.filters.get(column).copied().unwrap_or(0.0);
+        (share, if self.scans > 0.0 { (share * (1.0 - share)).max(0.0) / self.scans } else { 0.0 })
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -70,7 +82,7 @@ impl Profile {
         for query in workload.templates.iter().flat_map(|template| template.queries()) {
             for scan in &query.scans {
                 let table = tables.entry(scan.table.clone()).or_default();
-                table.weight += query.weight;
+                table.scans += query.weight;
                 for column in scan.predicate.filtered_columns() {
                     *table.filters.entry(column.clone()).or_default() += query.weight;
                 }
@@ -78,8 +90,8 @@ impl Profile {
         }
         let bytes: BTreeMap<_, _> = statistics.tables.iter().map(|t| (&t.name, t.bytes)).collect();
         for (name, table) in &mut tables {
-            table.filters.values_mut().for_each(|runs| *runs /= table.weight.max(EPSILON));
-            table.weight *= bytes.get(name).map_or(1, |bytes| (*bytes).max(1)) as f64;
+            table.filters.values_mut().for_each(|runs| *runs /= table.scans.max(EPSILON));
+            table.weight = table.scans * bytes.get(name).map_or(1, |bytes| (*bytes).max(1)) as f64;
         }
         let faced: f64 = tables.values().map(|table| table.weight).sum();
         tables.values_mut().for_each(|table| table.weight /= faced.max(EPSILON));
@@ -145,10 +157,12 @@ impl Profile {
             let columns: BTreeSet<_> = before.filters.keys().chain(after.filters.keys()).collect();
             let (mut moved, mut whole) = (0.0, 0.0);
             for column in columns {
-                let [before, after] =
-                    [before, after].map(|table| table.filters.get(column).copied().unwrap_or(0.0));
-                moved += (before - after).abs();
+                let [(before, a), (after, b)] = [before, after].map(|table| table.share(column));
                 whole += before.max(after);
+                if (before - after).abs() <= STANDARD_ERRORS * (a + b).sqrt() {
+                    continue;
+                }
+                moved += (before - after).abs();
                 if (before - after).abs() >= NOTABLE_SHARE {
                     let column = TableColumn { table: name.clone(), column: column.clone() };
                     drift.filters.push(FilterChange { column: column.to_string(), before, after });

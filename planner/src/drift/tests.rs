@@ -53,6 +53,16 @@ fn more_of_the_same_is_no_drift() {
     assert_eq!(drift, Drift::default());
 }
 
+#[test]
+fn a_change_that_chance_explains_in_few_queries_counts_only_in_many() {
+    let drift = |scale: u64| {
+        let runs = [(0, 12, "a"), (0, 8, "b"), (7, 8, "a"), (7, 12, "b")];
+        last_drift(runs.map(|(day, runs, column)| template(day, runs * scale, column, "p")).into())
+    };
+    assert_eq!(drift(1), Drift::default());
+    assert!(drift(50).replan && (drift(50).filter_score - 1.0 / 3.0).abs() < 1e-9);
+}
+
 /// A letter for each week's filter column in, and for each week's trigger out.
 fn triggers(weeks: &str) -> String {
     let (mut memory, mut workload) = (Memory::default(), Workload::default());
