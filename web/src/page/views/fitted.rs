@@ -180,7 +180,7 @@ fn row(Gain { table, scanned: [keys, fitted] }: Gain) -> impl IntoView {
         <tr>
             <th scope="row">
                 {name} " "
-                <button class="plain" hidden=move || !is_planned() on:click=show>"See its cuts"</button>
+                <button class="plain link" hidden=move || !is_planned() on:click=show>"See its cuts"</button>
             </th>
             {cells([bytes(keys), bytes(fitted), words::change(keys, fitted)])}
         </tr>
