@@ -166,7 +166,7 @@ impl<'a> Intake<'a> {
             text::executed(sql, fields.get(Field::Prepared)).map_or(Cow::from(sql), Cow::from);
         let sql = fields.bind_parameters(&sql).map_or(sql, Cow::from);
         let namespace = [fields.get(Field::Catalog), fields.get(Field::Schema)];
-        let is_batch = sql.trim_end_matches(';').contains(';')
+        let is_batch = memchr::memchr(b';', sql.trim_end_matches(';').as_bytes()).is_some()
             && sql.len() <= MAX_STATEMENT_BYTES
             && text::statements(&sql).nth(1).is_some();
         if !is_batch {

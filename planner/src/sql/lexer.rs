@@ -71,15 +71,19 @@ pub struct Lexer<'a> {
     backslash_escapes: bool,
 }
 
-const IS_WORD_BYTE: [bool; 256] = {
+const IS_PLAIN_BYTE: [bool; 256] = {
     let mut table = [false; 256];
     let mut byte = 0;
     while byte < 256 {
-        table[byte] = (byte as u8).is_ascii_alphanumeric() || byte as u8 == b'_' || byte >= 0x80;
+        table[byte] = (byte as u8).is_ascii_alphanumeric() || byte as u8 == b'_';
         byte += 1;
     }
     table
 };
+
+fn is_word_byte(byte: u8) -> bool {
+    IS_PLAIN_BYTE[usize::from(byte)] || !byte.is_ascii()
+}
 
 /// How far past its first `*/` a nested comment may end.
 const NESTED_COMMENT_BYTES: usize = 4096;
@@ -156,11 +160,24 @@ impl<'a> Lexer<'a> {
         memmem::find(near, close).map(|length| start + length + close.len())
     }
 
+    #[inline(always)]
     fn word_end(&self, mut at: usize) -> usize {
+        while IS_PLAIN_BYTE[usize::from(self.byte(at))] {
+            at += 1;
+        }
+        match self.byte(at) {
+            b'{' | b'$' | 0x80.. => self.odd_word_end(at),
+            _ => at,
+        }
+    }
+
+    /// The end of a word that may go on with a template hole or a letter outside ASCII.
+    #[cold]
+    fn odd_word_end(&self, mut at: usize) -> usize {
         loop {
             match self.byte(at) {
                 0xc2 | 0xe2 | 0xef if self.odd_space(at).is_some() => return at,
-                byte if IS_WORD_BYTE[usize::from(byte)] => at += 1,
+                byte if is_word_byte(byte) => at += 1,
                 b'{' | b'$' => match self.hole_end(at) {
                     Some(end) => at = end,
                     None => return at,
@@ -192,16 +209,17 @@ impl<'a> Lexer<'a> {
     /// Whether a name or a bracket ends just before `at`, as in `raw:field` and `t.1`.
     fn follows_operand(&self, at: usize) -> bool {
         let before = at.checked_sub(1).map_or(b' ', |at| self.byte(at));
-        IS_WORD_BYTE[usize::from(before)] || b")]`\"".contains(&before)
+        is_word_byte(before) || b")]`\"".contains(&before)
     }
 
+    #[inline(always)]
     fn token_at(&self, start: usize) -> (Kind, usize) {
         let quoted = |kind| {
             self.quote_end(start).map_or((Kind::Unclosed, self.sql.len()), |end| (kind, end))
         };
         match (self.byte(start), self.byte(start + 1)) {
             (b'0'..=b'9', _) => self.number(start),
-            (byte, _) if IS_WORD_BYTE[usize::from(byte)] => (Kind::Word, self.word_end(start)),
+            (byte, _) if is_word_byte(byte) => (Kind::Word, self.word_end(start)),
             (b'\'', _) => quoted(Kind::SingleQuoted),
             (b'"', _) => quoted(Kind::DoubleQuoted),
             (b'`', _) => quoted(Kind::Backticked),
@@ -212,9 +230,7 @@ impl<'a> Lexer<'a> {
                 (None, _) => (Kind::Symbol, start + 1),
             },
             (b'?', _) => (Kind::Parameter, start + 1),
-            (b':' | b'$' | b'@', next)
-                if IS_WORD_BYTE[usize::from(next)] && !self.follows_operand(start) =>
-            {
+            (b':' | b'$' | b'@', next) if is_word_byte(next) && !self.follows_operand(start) => {
                 (Kind::Parameter, self.word_end(start + 1))
             }
             (b'/', b'*') => (Kind::Unclosed, self.sql.len()),
@@ -230,6 +246,7 @@ impl<'a> Lexer<'a> {
         }
     }
 
+    #[inline(always)]
     fn skip_blanks(&mut self) {
         loop {
             let blank_end = match self.byte(self.at) {
@@ -248,12 +265,10 @@ impl<'a> Lexer<'a> {
             }
         }
     }
-}
 
-impl<'a> Iterator for Lexer<'a> {
-    type Item = Token<'a>;
-
-    fn next(&mut self) -> Option<Token<'a>> {
+    /// For the loop that sees every token of a log, where a call costs as much as the token.
+    #[inline(always)]
+    pub fn next_inlined(&mut self) -> Option<Token<'a>> {
         self.skip_blanks();
         let start = self.at;
         if start >= self.sql.len() {
@@ -262,6 +277,14 @@ impl<'a> Iterator for Lexer<'a> {
         let (kind, end) = self.token_at(start);
         self.at = end;
         Some(Token { kind, text: self.sql.get(start..end)?, start })
+    }
+}
+
+impl<'a> Iterator for Lexer<'a> {
+    type Item = Token<'a>;
+
+    fn next(&mut self) -> Option<Token<'a>> {
+        self.next_inlined()
     }
 }
 
