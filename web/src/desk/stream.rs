@@ -2,10 +2,11 @@
 
 use std::io::{self, BufRead, Read};
 
-use js_sys::{ArrayBuffer, Uint8Array};
-use web_sys::{Blob, FileReaderSync};
+use js_sys::{Array, ArrayBuffer, Uint8Array};
+use wasm_bindgen::JsValue;
+use web_sys::{Blob, FileReaderSync, MessageChannel};
 
-const SLICE_BYTES: f64 = 4.0 * 1024.0 * 1024.0;
+const SLICE_BYTES: f64 = 16.0 * 1024.0 * 1024.0;
 
 pub struct Stream<'a> {
     blob: &'a Blob,
@@ -58,10 +59,20 @@ pub fn copy(blob: &Blob) -> io::Result<Blob> {
 }
 
 fn read_into(bytes: &mut Vec<u8>, blob: &Blob, offset: f64, limit: f64) -> io::Result<()> {
-    let array = Uint8Array::new(&read(blob, offset, limit)?.into());
+    let buffer = read(blob, offset, limit)?;
+    let array = Uint8Array::new(&buffer);
     bytes.resize(array.length() as usize, 0);
     array.copy_to(bytes);
+    _ = free(&buffer);
     Ok(())
+}
+
+/// Left to the garbage collector, hundreds of megabytes of slices pile up. A buffer that is sent
+/// to a closed port goes at once; `ArrayBuffer.transfer` does not make Chromium let go of it.
+fn free(buffer: &ArrayBuffer) -> Result<(), JsValue> {
+    let channel = MessageChannel::new()?;
+    channel.port2().close();
+    channel.port1().post_message_with_transferable(&JsValue::NULL, &Array::of1(buffer))
 }
 
 fn read(blob: &Blob, offset: f64, limit: f64) -> io::Result<ArrayBuffer> {
