@@ -265,10 +265,14 @@ impl<'a> Lexer<'a> {
             }
         }
     }
+}
 
-    /// For the loop that sees every token of a log, where a call costs as much as the token.
+impl<'a> Iterator for Lexer<'a> {
+    type Item = Token<'a>;
+
+    // Every token of a log passes here, and a call costs as much as the token.
     #[inline(always)]
-    pub fn next_inlined(&mut self) -> Option<Token<'a>> {
+    fn next(&mut self) -> Option<Token<'a>> {
         self.skip_blanks();
         let start = self.at;
         if start >= self.sql.len() {
@@ -277,14 +281,6 @@ impl<'a> Lexer<'a> {
         let (kind, end) = self.token_at(start);
         self.at = end;
         Some(Token { kind, text: self.sql.get(start..end)?, start })
-    }
-}
-
-impl<'a> Iterator for Lexer<'a> {
-    type Item = Token<'a>;
-
-    fn next(&mut self) -> Option<Token<'a>> {
-        self.next_inlined()
     }
 }
 

@@ -26,8 +26,7 @@ pub fn shape(sql: &str) -> u64 {
     const CASE_BIT: u8 = 0x20;
     let mut hash = 0;
     let (mut after_literal, mut after_comparison, mut quotes_names) = (false, false, false);
-    let mut tokens = Lexer::new(sql);
-    while let Some(token) = tokens.next_inlined() {
+    for token in Lexer::new(sql) {
         let is_literal = match token.kind {
             Kind::Number | Kind::SingleQuoted | Kind::Parameter => true,
             Kind::DoubleQuoted => {
