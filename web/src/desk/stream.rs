@@ -55,7 +55,10 @@ pub fn bytes(blob: &Blob, limit: f64) -> io::Result<Vec<u8>> {
 
 /// The same bytes, no longer tied to a file.
 pub fn copy(blob: &Blob) -> io::Result<Blob> {
-    Ok(gloo::file::Blob::new(read(blob, 0.0, f64::INFINITY)?).into())
+    let buffer = read(blob, 0.0, f64::INFINITY)?;
+    let copy = gloo::file::Blob::new(buffer.clone());
+    _ = free(&buffer);
+    Ok(copy.into())
 }
 
 fn read_into(bytes: &mut Vec<u8>, blob: &Blob, offset: f64, limit: f64) -> io::Result<()> {
